@@ -1,0 +1,145 @@
+/* The operator's configuration and scripts, loaded into one sandboxed Lua state.
+ *
+ * Hooks get copies and answer with a decision; the caller does the writing, so a hook can be stopped at any
+ * point with nothing to undo. A policy may be loaded on any thread, and is then used by one at a time. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/record.h"
+#include "script/config.h"
+#include "script/types.h"
+
+#include <jansson.h>
+
+struct policy;
+
+/* A function of the `freshet` module that the layers above provide. */
+struct host_function {
+    const char *name;
+    /* `args` is an array. Returns a new reference (null is nil), or NULL with `err` set, which throws. */
+    json_t *(*call)(void *context, const json_t *args, struct error *err);
+};
+
+struct host {
+    const char *home;                      /* the folder with the shipped scripts/ and plugins/ */
+    const struct host_function *functions; /* ends with a NULL name; callable from hooks, not while loading */
+    void *context;
+};
+
+/* On failure the error names the file, the line and the fix. */
+struct policy *policy_load(const char *config_path, const struct host *host, struct error *err);
+void policy_free(struct policy *policy);
+
+const struct config *policy_config(const struct policy *policy);
+
+/* Every file that the load read, ending with NULL. */
+const char *const *policy_files(const struct policy *policy);
+
+/* Each script with its options, and the calls, time, failures and last error of each of its hooks. */
+json_t *policy_report(const struct policy *policy);
+
+enum hook {
+    HOOK_AUTHORIZE,
+    HOOK_ON_ACTIVITY,
+    HOOK_ON_FOLLOW,
+    HOOK_FANOUT,
+    HOOK_VISIBLE,
+    HOOK_INCLUDE,
+    HOOK_COUNT
+};
+
+bool policy_defines(const struct policy *policy, enum hook hook);
+
+/* ---- Hooks that answer yes or no. One that throws answers VERDICT_NO. `err` is filled when one throws or
+ * runs over its budget, and is otherwise untouched. */
+
+enum verdict { VERDICT_NONE, VERDICT_YES, VERDICT_NO, VERDICT_OVER_BUDGET };
+
+struct access_facts {
+    const char *user;
+    const json_t *claims;
+    const char *command; /* its name on TCP, in lower case */
+    const char *action;  /* "read", "add", "remove", "follow", "follows" or "edit" */
+    const char *feed;    /* NULL if the action is not on a feed */
+};
+
+struct feed_facts {
+    const char *name;
+    int64_t followers;
+    int64_t following;
+};
+
+struct follow_facts {
+    const char *source; /* the follower */
+    const char *target;
+    struct slice data; /* a JSON object, or empty */
+    const char *user;  /* the user token's user, or NULL */
+    bool imported;
+};
+
+enum verdict policy_authorize(struct policy *policy, const struct access_facts *access, struct error *err);
+
+/* `reader` is NULL for an anonymous one. */
+enum verdict policy_visible(struct policy *policy, const struct record *activity, const char *reader,
+                            struct error *err);
+
+/* `follow` is NULL for the feed's own entries. */
+enum verdict policy_include(struct policy *policy, const struct record *activity, const char *feed,
+                            const struct follow_facts *follow, struct error *err);
+
+/* True to push. With no answer it pushes; after a failure it pulls. */
+bool policy_pushes(struct policy *policy, const struct feed_facts *feed);
+
+/* ---- Hooks on writes. They return false with ERROR_INPUT for a `reject`, ERROR_INTERNAL for a throw or a
+ * malformed answer, and ERROR_UNAVAILABLE when over budget. */
+
+#define UNDECIDED (-1)
+
+struct follow_decision {
+    int64_t cap;     /* the lowest that any script gave, or UNDECIDED */
+    int64_t history; /* likewise */
+    bool pending;
+};
+
+bool policy_on_follow(struct policy *policy, const struct follow_facts *follow,
+                      struct follow_decision *decision, struct error *err);
+
+struct follow_effect {
+    const char *source;
+    const char *target;
+    int64_t history; /* or UNDECIDED */
+};
+
+struct limit_effect {
+    const char *key;
+    int64_t max;
+    int64_t per;         /* microseconds; 0 caps the activities that are in a feed at one time */
+    const char *message; /* or NULL */
+};
+
+/* Feed names here are valid, and of configured groups. */
+struct effects {
+    json_t *set; /* custom fields to store, where null removes one; NULL if none; the caller releases it */
+    const char **to;
+    size_t to_count;
+    struct follow_effect *follows;
+    size_t follow_count;
+    struct limit_effect *limits;
+    size_t limit_count;
+};
+
+/* `previous` is NULL unless this is an edit. The arrays and strings of `effects` are put in `arena`. */
+bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
+                        const char *feed, struct arena *arena, struct effects *effects, struct error *err);
+
+/* ---- Types */
+
+bool policy_has_types(const struct policy *policy);
+
+/* NULL if no script declares the verb or "*". */
+const struct activity_type *policy_type(const struct policy *policy, const char *verb);
+
+/* A new reference to a value of the field's type, or to null for no answer. Fails as the write hooks do. */
+json_t *policy_compute(struct policy *policy, const struct field *field, const struct record *activity,
+                       struct error *err);
