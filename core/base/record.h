@@ -10,7 +10,7 @@ struct record {
     const char *author;
     struct slice body;           /* the built-in fields, less `origin`, then the custom ones */
     struct slice private_values; /* fields that were declared private when they were written */
-    struct slice computed;       /* values that scripts worked out; null where one had no answer */
+    struct slice computed;       /* values that scripts worked out */
 };
 
 /* Whether `name` is one of actor, verb, object, target, foreign_id, time, to, id and origin. */

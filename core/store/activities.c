@@ -1,0 +1,233 @@
+#include "store/activities.h"
+
+#include "base/json.h"
+
+#define RECORD_COLUMNS "time, tag, version, author, body, private, computed"
+
+static struct record record_read(const struct query *query)
+{
+    return (struct record){ .key = query_key(query, 0),
+                            .version = query_int(query, 2),
+                            .author = query_text(query, 3),
+                            .body = query_slice(query, 4),
+                            .private_values = query_slice(query, 5),
+                            .computed = query_slice(query, 6) };
+}
+
+void records_read(struct db *db, const struct key *keys, size_t count,
+                  void (*found)(void *context, size_t index, const struct record *record), void *context)
+{
+    g_autoptr(GString) wanted = g_string_new("{");
+
+    /* An object whose names are the times and whose values are the tags; json_each keeps repeated names. */
+    for (size_t i = 0; i < count; i++) {
+        append_text(wanted, i > 0 ? ",\"" : "\"");
+        append_integer(wanted, keys[i].time);
+        append_text(wanted, "\":");
+        append_integer(wanted, keys[i].tag);
+    }
+    append_text(wanted, "}");
+    scoped_query query =
+        db_query(db,
+                 "SELECT " RECORD_COLUMNS ", wanted.rowid FROM json_each(?) AS wanted CROSS JOIN"
+                 " activities ON time = CAST(wanted.key AS INTEGER) AND tag = wanted.value",
+                 DB_TEXT(wanted->str));
+    while (query_next(&query)) {
+        struct record record = record_read(&query);
+
+        found(context, query_int(&query, 7), &record);
+    }
+}
+
+void records_read_newest(struct db *db, size_t limit,
+                         void (*found)(void *context, size_t index, const struct record *record),
+                         void *context)
+{
+    scoped_query query =
+        db_query(db, "SELECT " RECORD_COLUMNS " FROM activities ORDER BY time DESC, tag DESC");
+
+    for (size_t i = 0; i < limit && query_next(&query); i++) {
+        struct record record = record_read(&query);
+
+        found(context, i, &record);
+    }
+}
+
+struct put_op {
+    struct op op;
+    struct record record;
+    const char *foreign_id;
+    bool own_only;
+};
+
+static struct change_event *activity_event(struct txn *txn, struct key key)
+{
+    struct change_event *event = change_add_event(txn->change, EVENT_ACTIVITY, NULL);
+
+    event->key = key;
+    return event;
+}
+
+static bool apply_put(struct txn *txn, struct op *op, struct error *err)
+{
+    struct put_op *put = (struct put_op *)op;
+    struct record *record = &put->record;
+    int64_t expected = record->version;
+
+    record->version = txn->change->number;
+    txn->created = KEY_BOTTOM;
+    if (expected == 0 &&
+        db_run(txn->db, "INSERT OR IGNORE INTO activities VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
+               DB_KEY(record->key), DB_INT(record->version), DB_TEXT(record->author),
+               DB_TEXT(put->foreign_id), DB_SLICE(record->body), DB_SLICE(record->private_values)) > 0) {
+        activity_event(txn, record->key)->created = record;
+        txn->created = record->key;
+        return true;
+    }
+    if (put->own_only && db_integer(txn->db, "SELECT author != ? FROM activities WHERE time = ? AND tag = ?",
+                                    DB_TEXT(record->author), DB_KEY(record->key)))
+        return fail(err, ERROR_NOT_ALLOWED, "this foreign_id and time name another author's activity");
+    if (db_run(txn->db,
+               "UPDATE activities SET version = ?, author = ?, body = ?, private = ?"
+               " WHERE time = ? AND tag = ? AND ? IN (0, version)",
+               DB_INT(record->version), DB_TEXT(record->author), DB_SLICE(record->body),
+               DB_SLICE(record->private_values), DB_KEY(record->key), DB_INT(expected)) == 0)
+        return fail(err, ERROR_CONFLICT, "the activity changed while it was being edited");
+    activity_event(txn, record->key);
+    return true;
+}
+
+void change_put_activity(struct change *change, const struct record *record, const char *foreign_id,
+                         bool own_only)
+{
+    struct put_op *put = change_add_op(change, sizeof *put, apply_put);
+
+    put->record = (struct record){ .key = record->key,
+                                   .version = record->version,
+                                   .author = arena_text(&change->arena, record->author),
+                                   .body = change_keep(change, record->body),
+                                   .private_values = change_keep(change, record->private_values) };
+    put->foreign_id = change_keep(change, slice_of(foreign_id)).bytes;
+    put->own_only = own_only;
+}
+
+struct route_op {
+    struct op op;
+    struct key key;
+    const char *home;
+    enum route_kind kind;
+    struct names feeds;
+};
+
+static bool apply_place(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    struct route_op *route = (struct route_op *)op;
+
+    routes_add(txn, route->key, route->home, route->kind, (struct names){ &route->home, 1 });
+    return true;
+}
+
+static bool apply_route(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    const struct route_op *route = (struct route_op *)op;
+    /* The usual case, a new activity, has its home and no older routes. */
+    bool created = key_equal(route->key, txn->created);
+
+    if (!created && !routes_start_at(txn, route->key, route->home))
+        return true;
+    routes_add(txn, route->key, route->home, route->kind, route->feeds);
+    if (!created)
+        routes_prune(txn, route->key, route->home, route->kind, route->feeds);
+    return true;
+}
+
+void change_place(struct change *change, struct key key, const char *home, enum route_kind kind)
+{
+    struct route_op *route = change_add_op(change, sizeof *route, apply_place);
+
+    *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind, { 0 } };
+}
+
+void change_route(struct change *change, struct key key, const char *home, enum route_kind kind,
+                  struct names feeds)
+{
+    struct route_op *route = change_add_op(change, sizeof *route, apply_route);
+    struct names copy = { arena_new(&change->arena, const char *, feeds.count), feeds.count };
+
+    for (size_t i = 0; i < feeds.count; i++)
+        copy.items[i] = arena_text(&change->arena, feeds.items[i]);
+    *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind, copy };
+}
+
+struct remove_op {
+    struct op op;
+    struct key key;
+    const char *foreign_id;
+    const char *feed;
+    const char *own;
+};
+
+static bool apply_remove(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    const struct remove_op *removal = (struct remove_op *)op;
+
+    if (removal->foreign_id == NULL) {
+        routes_remove(txn, removal->key, removal->feed, removal->own);
+        return true;
+    }
+    scoped_query matches = db_query(txn->db, "SELECT time, tag FROM activities WHERE foreign_id = ?",
+                                    DB_TEXT(removal->foreign_id));
+    while (query_next(&matches))
+        routes_remove(txn, query_key(&matches, 0), removal->feed, removal->own);
+    return true;
+}
+
+void change_remove(struct change *change, struct key key, const char *foreign_id, const char *feed,
+                   const char *own)
+{
+    struct remove_op *removal = change_add_op(change, sizeof *removal, apply_remove);
+
+    removal->key = key;
+    removal->foreign_id = arena_text(&change->arena, foreign_id);
+    removal->feed = arena_text(&change->arena, feed);
+    removal->own = arena_text(&change->arena, own);
+}
+
+struct computed_op {
+    struct op op;
+    struct key key;
+    struct slice values;
+};
+
+static json_t *read_computed(struct db *db, struct key key)
+{
+    scoped_query query = db_query(
+        db, "SELECT coalesce(computed, '{}') FROM activities WHERE time = ? AND tag = ?", DB_KEY(key));
+
+    return query_next(&query) ? json_read_own(query_slice(&query, 0)) : NULL;
+}
+
+static bool apply_computed(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    const struct computed_op *keep = (struct computed_op *)op;
+    json_auto_t *stored = read_computed(txn->db, keep->key);
+    json_auto_t *offered = json_read_own(keep->values);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    if (stored == NULL)
+        return true;
+    json_object_update_missing(stored, offered);
+    json_write(text, stored);
+    db_run(txn->db, "UPDATE activities SET computed = ? WHERE time = ? AND tag = ?", DB_TEXT(text->str),
+           DB_KEY(keep->key));
+    activity_event(txn, keep->key);
+    return true;
+}
+
+void change_keep_computed(struct change *change, struct key key, struct slice values)
+{
+    struct computed_op *keep = change_add_op(change, sizeof *keep, apply_computed);
+
+    keep->key = key;
+    keep->values = change_keep(change, values);
+}

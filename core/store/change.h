@@ -1,0 +1,90 @@
+/* A write, as a self-contained list of operations with their ids, times and preconditions filled in.
+ *
+ * The writer applies a change whole or not at all. Applying one runs no Lua and reads no clock. What it did
+ * comes back as events, which are all that the caches ever learn of writes. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/record.h"
+#include "store/db.h"
+
+enum event_kind {
+    EVENT_ENTRY,    /* an entry of feed `name` came, changed or went */
+    EVENT_FEED,     /* the counts, windows or tombstones of feed `name` changed */
+    EVENT_ACTIVITY, /* the activity at `key` was written */
+    EVENT_OBJECT,   /* the object called `name` changed */
+};
+
+/* The small things, other than activities, that reads look up by name. */
+enum object_kind {
+    OBJECT_HIDDEN_USERS, /* by reader */
+};
+
+struct change_event {
+    struct change_event *next;
+    enum event_kind kind;
+    const char *name;
+    struct key key;
+    union {
+        struct {
+            bool present;
+            bool reaches;
+            bool late;
+            int64_t arrived;
+        } entry;
+        struct {
+            int64_t followers;
+            int64_t following;
+            bool sources_changed;
+        } feed;
+        const struct record *created; /* NULL if the activity existed */
+        enum object_kind object;
+    };
+};
+
+/* A change while it is being applied. */
+struct txn {
+    struct db *db;
+    struct change *change;
+    struct table feeds; /* the rows touched, written back when the change ends */
+    struct key created; /* the activity last put, if it was new; else KEY_BOTTOM */
+};
+
+/* The first member of each kind of operation. `apply` returns false to refuse the whole change. */
+struct op {
+    struct op *next;
+    bool (*apply)(struct txn *txn, struct op *op, struct error *err);
+};
+
+struct change {
+    struct arena arena; /* holds the operations, all that they point to, and the events */
+    int64_t time;
+    struct op *ops;
+    struct op **ops_end;
+    void (*done)(struct change *change, void *context);
+    void *context;
+
+    /* The outcome: a number and events, or a refusal. */
+    int64_t number;
+    struct change_event *events;
+    struct change_event **events_end;
+    struct error refusal;
+
+    struct change *next;
+};
+
+struct change *change_new(int64_t time);
+void change_free(struct change *change);
+
+/* Appends a zeroed operation of `size` bytes. */
+void *change_add_op(struct change *change, size_t size,
+                    bool (*apply)(struct txn *, struct op *, struct error *));
+
+struct slice change_keep(struct change *change, struct slice text);
+
+/* `name` must live as long as the change. */
+struct change_event *change_add_event(struct change *change, enum event_kind kind, const char *name);
+
+/* Copies `name`. */
+void change_touch_object(struct change *change, enum object_kind kind, const char *name);

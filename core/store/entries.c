@@ -1,0 +1,209 @@
+#include "store/entries.h"
+
+#include "store/quotas.h"
+
+#define ENTRIES_FROM(source, condition)                                                                     \
+    "SELECT time, tag, arrived, reaches FROM " source " WHERE feed = ? AND (time, tag) <= (?, ?)" condition \
+    " ORDER BY time DESC, tag DESC"
+
+size_t entries_read(struct db *db, int64_t feed, struct key from, bool late_only, size_t limit,
+                    struct entry_row *rows)
+{
+    const char *sql = late_only ? ENTRIES_FROM("entries INDEXED BY late_entries", " AND late")
+                                : ENTRIES_FROM("entries", "");
+    scoped_query query = db_query(db, sql, DB_INT(feed), DB_KEY(from));
+    size_t count = 0;
+
+    while (count < limit && query_next(&query))
+        rows[count++] =
+            (struct entry_row){ query_key(&query, 0), query_int(&query, 2), query_int(&query, 3) };
+    return count;
+}
+
+struct key entries_nth_newest(struct db *db, int64_t feed, int64_t n)
+{
+    scoped_query query = db_query(db,
+                                  "SELECT time, tag FROM entries WHERE feed = ? AND reaches"
+                                  " ORDER BY time DESC, tag DESC LIMIT 1 OFFSET ?",
+                                  DB_INT(feed), DB_INT(n - 1));
+
+    return query_next(&query) ? query_key(&query, 0) : KEY_BOTTOM;
+}
+
+GArray *tombstones_read(struct db *db, int64_t feed)
+{
+    scoped_query query =
+        db_query(db, "SELECT time, tag FROM tombstones WHERE feed = ? ORDER BY 1, 2", DB_INT(feed));
+    GArray *keys = NULL;
+
+    while (query_next(&query)) {
+        struct key key = query_key(&query, 0);
+
+        if (keys == NULL)
+            keys = g_array_new(FALSE, FALSE, sizeof key);
+        g_array_append_val(keys, key);
+    }
+    return keys;
+}
+
+struct home *homes_read(struct db *db, struct key key, struct arena *arena, size_t *count)
+{
+    g_autoptr(GArray) homes = g_array_sized_new(FALSE, FALSE, sizeof(struct home), 1);
+    scoped_query query = db_query(db,
+                                  "SELECT name, min(kind) FROM routes JOIN feeds ON feeds.id = feed"
+                                  " WHERE time = ? AND tag = ? AND kind <= ? GROUP BY name ORDER BY name",
+                                  DB_KEY(key), DB_INT(ROUTE_QUIET));
+
+    while (query_next(&query)) {
+        struct home home = { arena_text(arena, query_text(&query, 0)), query_int(&query, 1) == ROUTE_QUIET };
+
+        g_array_append_val(homes, home);
+    }
+    *count = homes->len;
+    return (struct home *)arena_bytes(arena, homes->data, homes->len * sizeof(struct home));
+}
+
+static struct change_event *entry_event(struct txn *txn, const struct feed_row *feed, struct key key)
+{
+    struct change_event *event = change_add_event(txn->change, EVENT_ENTRY, feed->name);
+
+    event->key = key;
+    return event;
+}
+
+/* An entry that starts to reach followers arrives, for them, now. */
+static void place_entry(struct txn *txn, struct feed_row *feed, struct key key, bool reaches)
+{
+    bool late = !key_less(feed->newest, key);
+
+    if (db_run(
+            txn->db,
+            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET arrived = excluded.arrived, reaches = 1, late = 1 WHERE excluded.reaches AND NOT reaches",
+            DB_INT(feed->id), DB_KEY(key), DB_INT(txn->change->number), DB_INT(reaches), DB_INT(late)) == 0)
+        return;
+    if (late)
+        feed->last_late = txn->change->number;
+    else
+        feed->newest = key;
+    feed->entries_changed = true;
+
+    struct change_event *event = entry_event(txn, feed, key);
+    event->entry.present = true;
+    event->entry.reaches = reaches;
+    event->entry.late = late;
+    event->entry.arrived = txn->change->number;
+}
+
+/* Brings an entry in line with the routes that are left. */
+static void settle_entry(struct txn *txn, const struct feed_row *feed, struct key key)
+{
+    enum {
+        NO_ROUTE,
+        ONLY_QUIET
+    } left =
+        db_integer(txn->db, "SELECT max(1 + (kind != ?)) FROM routes WHERE time = ? AND tag = ? AND feed = ?",
+                   DB_INT(ROUTE_QUIET), DB_KEY(key), DB_INT(feed->id));
+
+    if (left == NO_ROUTE && db_run(txn->db, "DELETE FROM entries WHERE feed = ? AND time = ? AND tag = ?",
+                                   DB_INT(feed->id), DB_KEY(key)) > 0)
+        entry_event(txn, feed, key);
+    if (left != ONLY_QUIET)
+        return;
+    int64_t arrived = db_integer(txn->db,
+                                 "UPDATE entries SET reaches = 0 WHERE feed = ? AND time = ? AND tag = ? AND "
+                                 "reaches RETURNING arrived",
+                                 DB_INT(feed->id), DB_KEY(key));
+    if (arrived != 0) {
+        struct change_event *event = entry_event(txn, feed, key);
+
+        event->entry.present = true;
+        event->entry.arrived = arrived;
+    }
+}
+
+void routes_add(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names feeds)
+{
+    for (size_t i = 0; i < feeds.count; i++) {
+        int64_t home_id = txn_feed(txn, home, true)->id;
+        struct feed_row *feed = txn_feed(txn, feeds.items[i], true);
+
+        if (db_run(txn->db, "INSERT OR IGNORE INTO routes VALUES (?, ?, ?, ?, ?)", DB_KEY(key),
+                   DB_INT(feed->id), DB_INT(home_id), DB_INT(kind)) > 0)
+            place_entry(txn, feed, key, kind != ROUTE_QUIET);
+    }
+}
+
+#define DELETE_ROUTES(condition)                                \
+    "DELETE FROM routes WHERE time = ?1 AND tag = ?2" condition \
+    " RETURNING (SELECT name FROM feeds WHERE id = feed)"
+
+/* SQLite makes all of a statement's changes before it returns the first row, so settling sees them. */
+static void settle_deleted(struct txn *txn, struct key key, struct query *deleted)
+{
+    while (query_next(deleted))
+        settle_entry(txn, txn_feed(txn, query_text(deleted, 0), true), key);
+}
+
+void routes_prune(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names kept)
+{
+    int64_t home_id = txn_feed(txn, home, true)->id;
+    g_autoptr(GString) ids = g_string_new("[0");
+
+    for (size_t i = 0; i < kept.count; i++) {
+        append_text(ids, ",");
+        append_integer(ids, txn_feed(txn, kept.items[i], true)->id);
+    }
+    append_text(ids, "]");
+    scoped_query deleted = db_query(
+        txn->db, DELETE_ROUTES(" AND home = ? AND kind = ? AND feed NOT IN (SELECT value FROM json_each(?))"),
+        DB_KEY(key), DB_INT(home_id), DB_INT(kind), DB_TEXT(ids->str));
+    settle_deleted(txn, key, &deleted);
+}
+
+bool routes_start_at(struct txn *txn, struct key key, const char *home)
+{
+    const struct feed_row *feed = txn_feed(txn, home, false);
+
+    return feed != NULL &&
+           db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ? AND feed = ? AND kind = ?",
+                      DB_KEY(key), DB_INT(feed->id), DB_INT(ROUTE_ADDED));
+}
+
+#define ADMITS \
+    "source = ?3 AND target = feed AND (arrived >= opened OR (time, tag) >= (floor_time, floor_tag))"
+
+static bool comes_through_a_source(struct txn *txn, struct key key, int64_t feed, int64_t own)
+{
+    return db_integer(txn->db,
+                      "SELECT 1 FROM routes CROSS JOIN entries USING (feed, time, tag)"
+                      " WHERE time = ?1 AND tag = ?2 AND (feed = ?4 OR reaches AND ("
+                      "  EXISTS (SELECT 1 FROM follows WHERE " ADMITS ") OR"
+                      "  EXISTS (SELECT 1 FROM closed_windows WHERE " ADMITS " AND arrived < closed)))",
+                      DB_KEY(key), DB_INT(feed), DB_INT(own));
+}
+
+void routes_remove(struct txn *txn, struct key key, const char *feed, const char *own)
+{
+    const struct feed_row *own_row = own != NULL ? txn_feed(txn, own, false) : NULL;
+    struct feed_row *row = txn_feed(txn, feed, own_row != NULL);
+
+    if (row == NULL)
+        return;
+    scoped_query deleted =
+        db_query(txn->db, DELETE_ROUTES(" AND (feed = ?3 OR home = ?3)"), DB_KEY(key), DB_INT(row->id));
+    settle_deleted(txn, key, &deleted);
+    if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key)))
+        caps_release(txn, key);
+    else if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
+        row->sources_changed |= db_run(txn->db, "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)",
+                                       DB_INT(row->id), DB_KEY(key)) > 0;
+}
+
+void routes_clear(struct txn *txn, struct key key)
+{
+    scoped_query deleted = db_query(txn->db, DELETE_ROUTES(""), DB_KEY(key));
+
+    settle_deleted(txn, key, &deleted);
+    caps_release(txn, key);
+}

@@ -1,0 +1,58 @@
+/* Which feeds hold an activity, and by which routes. */
+#pragma once
+
+#include "store/feeds.h"
+
+/* Stored, so the values are fixed. */
+enum route_kind {
+    ROUTE_ADDED = 0,
+    ROUTE_QUIET = 1, /* add_to_many, which does not reach followers */
+    ROUTE_TO = 2,
+    ROUTE_SCRIPT = 3,
+};
+
+struct names {
+    const char **items;
+    size_t count;
+};
+
+struct entry_row {
+    struct key key;
+    int64_t arrived;
+    bool reaches;
+};
+
+/* Up to `limit` entries at or below `from`, newest first. Returns how many. */
+size_t entries_read(struct db *db, int64_t feed, struct key from, bool late_only, size_t limit,
+                    struct entry_row *rows);
+
+/* The key of the nth newest entry that reaches followers, from 1; KEY_BOTTOM if there are fewer. */
+struct key entries_nth_newest(struct db *db, int64_t feed, int64_t n);
+
+/* An ascending array of struct key; NULL if there are none. */
+GArray *tombstones_read(struct db *db, int64_t feed);
+
+/* A feed that an activity was added to. */
+struct home {
+    const char *name;
+    bool quiet;
+};
+
+/* In order of name. The array and the names are put in `arena`. */
+struct home *homes_read(struct db *db, struct key key, struct arena *arena, size_t *count);
+
+/* ---- For operations */
+
+void routes_add(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names feeds);
+
+/* Drops the routes of this home and kind that lead anywhere but to `kept`. */
+void routes_prune(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names kept);
+
+bool routes_start_at(struct txn *txn, struct key key, const char *home);
+
+/* Takes the activity out of `feed` and out of the feeds that the add to `feed` reached. If it still comes
+ * through a follow, or through the feed `own`, leaves a tombstone. */
+void routes_remove(struct txn *txn, struct key key, const char *feed, const char *own);
+
+/* Takes the activity out of every feed. */
+void routes_clear(struct txn *txn, struct key key);
