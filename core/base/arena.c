@@ -44,6 +44,12 @@ char *arena_text(struct arena *arena, const char *text)
     return text != NULL ? arena_bytes(arena, text, strlen(text)) : NULL;
 }
 
+struct slice arena_slice(struct arena *arena, struct slice text)
+{
+    return (struct slice){ text.length > 0 ? arena_bytes(arena, text.bytes, text.length) : NULL,
+                           text.length };
+}
+
 void arena_clear(struct arena *arena)
 {
     while (arena->blocks != NULL) {

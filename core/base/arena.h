@@ -1,7 +1,7 @@
 /* Many small allocations with one lifetime. A zeroed arena is empty and ready. */
 #pragma once
 
-#include <stddef.h>
+#include "base/text.h"
 
 struct arena {
     struct arena_block *blocks;
@@ -16,5 +16,8 @@ void *arena_alloc(struct arena *arena, size_t size);
 /* Both add a terminator. arena_text passes NULL through. */
 char *arena_bytes(struct arena *arena, const char *bytes, size_t length);
 char *arena_text(struct arena *arena, const char *text);
+
+/* An empty slice comes back with no bytes. */
+struct slice arena_slice(struct arena *arena, struct slice text);
 
 void arena_clear(struct arena *arena);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static bool nests_within(json_t *value, int depth)
+bool json_nests_within(json_t *value, int depth)
 {
     const char *name = NULL;
     size_t index = 0;
@@ -11,10 +11,10 @@ static bool nests_within(json_t *value, int depth)
     if (depth == 0)
         return !json_is_object(value) && !json_is_array(value);
     json_object_foreach(value, name, child)
-        if (!nests_within(child, depth - 1))
+        if (!json_nests_within(child, depth - 1))
             return false;
     json_array_foreach(value, index, child)
-        if (!nests_within(child, depth - 1))
+        if (!json_nests_within(child, depth - 1))
             return false;
     return true;
 }
@@ -30,7 +30,7 @@ json_t *json_read(struct slice text, const char *field, struct error *err)
     if (value == NULL) {
         fail_field(err, field, "is not valid JSON: %s, at line %d, column %d", problem.text, problem.line,
                    problem.column);
-    } else if (!nests_within(value, JSON_DEPTH_MAX)) {
+    } else if (!json_nests_within(value, JSON_DEPTH_MAX)) {
         fail_field(err, field, "nests more than %d levels deep", JSON_DEPTH_MAX);
         json_decref(g_steal_pointer(&value));
     }
@@ -201,6 +201,13 @@ bool json_next_member(struct slice object, struct json_member *member)
     member->name = (struct slice){ before + 2, value - before - 4 };
     member->value = (struct slice){ value, skip_value(value, end) - value };
     return true;
+}
+
+void json_write_member(GString *out, const struct json_member *member)
+{
+    const char *quote = member->name.bytes - 1;
+
+    append_bytes(out, quote, member->value.bytes + member->value.length - quote);
 }
 
 static struct slice find_escaped(struct slice object, struct slice name)

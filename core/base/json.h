@@ -12,6 +12,8 @@
 /* Parses untrusted text. Errors name `field`. */
 json_t *json_read(struct slice text, const char *field, struct error *err);
 
+bool json_nests_within(json_t *value, int depth);
+
 /* Parses text that json_write made. */
 json_t *json_read_own(struct slice text);
 
@@ -30,6 +32,8 @@ struct json_member {
 
 /* Steps to the next member; start from a zeroed one. An empty slice has no members. */
 bool json_next_member(struct slice object, struct json_member *member);
+
+void json_write_member(GString *out, const struct json_member *member);
 
 /* The JSON text of the member called `name`, or an empty slice. */
 struct slice json_find_member(struct slice object, struct slice name);

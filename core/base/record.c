@@ -2,6 +2,18 @@
 
 #include "base/json.h"
 
+struct record *record_copy(struct arena *arena, const struct record *record)
+{
+    struct record *copy = arena_new(arena, struct record, 1);
+
+    *copy = *record;
+    copy->author = arena_text(arena, record->author);
+    copy->body = arena_slice(arena, record->body);
+    copy->private_values = arena_slice(arena, record->private_values);
+    copy->computed = arena_slice(arena, record->computed);
+    return copy;
+}
+
 bool record_field_is_builtin(struct slice name)
 {
     static const char *const names[] = { "actor", "verb", "object", "target", "foreign_id",

@@ -1,6 +1,7 @@
 /* An activity as it is stored. The slices hold objects as json_write prints them, or are empty. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/key.h"
 #include "base/text.h"
 
@@ -12,6 +13,8 @@ struct record {
     struct slice private_values; /* fields that were declared private when they were written */
     struct slice computed;       /* values that scripts worked out */
 };
+
+struct record *record_copy(struct arena *arena, const struct record *record);
 
 /* Whether `name` is one of actor, verb, object, target, foreign_id, time, to, id and origin. */
 bool record_field_is_builtin(struct slice name);

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
 /* Borrowed, and not always terminated. */
 struct slice {
     const char *bytes;

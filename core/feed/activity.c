@@ -53,10 +53,8 @@ const struct activity_type *activity_type(const struct engine *engine, const str
 
 static void append_member(GString *out, const struct json_member *member)
 {
-    const char *quote = member->name.bytes - 1;
-
     append_text(out, out->len > 0 ? "," : "{");
-    append_bytes(out, quote, member->value.bytes + member->value.length - quote);
+    json_write_member(out, member);
 }
 
 /* A sender's null makes way for a computed value. */

@@ -34,8 +34,7 @@ void candidates_detach(struct candidates *candidates)
         struct via *via = &candidates->vias[i];
 
         via->source = arena_text(&candidates->copies, via->source);
-        if (via->data.length > 0)
-            via->data.bytes = arena_bytes(&candidates->copies, via->data.bytes, via->data.length);
+        via->data = arena_slice(&candidates->copies, via->data);
     }
     candidates->detached = true;
 }

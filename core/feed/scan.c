@@ -4,8 +4,6 @@
 #define ROUND_ACTIVITIES_MAX 256
 #define ROUND_SKIPS_MAX 4096
 
-#define SCAN_OF(pointer, member) ((struct scan *)((char *)(pointer)-offsetof(struct scan, member)))
-
 static void finish(struct scan *scan)
 {
     bool cold = scan->candidates.queries + scan->fetch.queries > 0;
@@ -191,7 +189,7 @@ static void run_rounds(struct scan *scan)
 
 static void on_candidates(struct candidates *candidates, bool ok)
 {
-    struct scan *scan = SCAN_OF(candidates, candidates);
+    struct scan *scan = CONTAINER_OF(candidates, struct scan, candidates);
 
     scan->finished = scan->failed = !ok;
     if (!ok || judge_candidates(scan))
@@ -200,7 +198,7 @@ static void on_candidates(struct candidates *candidates, bool ok)
 
 static void on_fetched(struct fetch *fetch)
 {
-    struct scan *scan = SCAN_OF(fetch, fetch);
+    struct scan *scan = CONTAINER_OF(fetch, struct scan, fetch);
 
     judge_fetched(scan);
     run_rounds(scan);

@@ -102,12 +102,8 @@ void change_put_activity(struct change *change, const struct record *record, con
 {
     struct put_op *put = change_add_op(change, sizeof *put, apply_put);
 
-    put->record = (struct record){ .key = record->key,
-                                   .version = record->version,
-                                   .author = arena_text(&change->arena, record->author),
-                                   .body = change_keep(change, record->body),
-                                   .private_values = change_keep(change, record->private_values) };
-    put->foreign_id = change_keep(change, slice_of(foreign_id)).bytes;
+    put->record = *record_copy(&change->arena, record);
+    put->foreign_id = arena_slice(&change->arena, slice_of(foreign_id)).bytes;
     put->own_only = own_only;
 }
 
@@ -229,5 +225,5 @@ void change_keep_computed(struct change *change, struct key key, struct slice va
     struct computed_op *keep = change_add_op(change, sizeof *keep, apply_computed);
 
     keep->key = key;
-    keep->values = change_keep(change, values);
+    keep->values = arena_slice(&change->arena, values);
 }

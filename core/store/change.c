@@ -29,13 +29,6 @@ void *change_add_op(struct change *change, size_t size,
     return op;
 }
 
-struct slice change_keep(struct change *change, struct slice text)
-{
-    if (text.length == 0)
-        return (struct slice){ 0 };
-    return (struct slice){ arena_bytes(&change->arena, text.bytes, text.length), text.length };
-}
-
 struct change_event *change_add_event(struct change *change, enum event_kind kind, const char *name)
 {
     struct change_event *event = arena_new(&change->arena, struct change_event, 1);

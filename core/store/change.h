@@ -81,8 +81,6 @@ void change_free(struct change *change);
 void *change_add_op(struct change *change, size_t size,
                     bool (*apply)(struct txn *, struct op *, struct error *));
 
-struct slice change_keep(struct change *change, struct slice text);
-
 /* `name` must live as long as the change. */
 struct change_event *change_add_event(struct change *change, enum event_kind kind, const char *name);
 

@@ -63,6 +63,50 @@ struct home *homes_read(struct db *db, struct key key, struct arena *arena, size
     return (struct home *)arena_bytes(arena, homes->data, homes->len * sizeof(struct home));
 }
 
+static struct names collect_names(struct query *query, struct arena *arena)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_sized_new(1);
+
+    while (query_next(query))
+        g_ptr_array_add(found, arena_text(arena, query_text(query, 0)));
+    return (struct names){
+        (const char **)arena_bytes(arena, (char *)found->pdata, found->len * sizeof(char *)), found->len
+    };
+}
+
+struct names targets_read(struct db *db, struct key key, const char *home, struct arena *arena)
+{
+    scoped_query query =
+        db_query(db,
+                 "SELECT name FROM routes JOIN feeds ON feeds.id = feed WHERE time = ? AND tag = ?"
+                 " AND kind = ? AND home = (SELECT id FROM feeds WHERE name = ?)",
+                 DB_KEY(key), DB_INT(ROUTE_TO), DB_TEXT(home));
+
+    return collect_names(&query, arena);
+}
+
+/* Whether a window of the feed `source` admits the entry. */
+#define ADMITS(source)                                                                             \
+    "source = " source " AND target = feed AND (arrived >= opened OR (time, tag) >= (floor_time, " \
+                       "floor_tag))"
+#define FOLLOWED_BY(source)                                     \
+    "reaches AND (EXISTS (SELECT 1 FROM follows WHERE " ADMITS( \
+        source) ") OR"                                          \
+                " EXISTS (SELECT 1 FROM closed_windows WHERE " ADMITS(source) " AND arrived < closed))"
+#define ENTRIES_OF_ACTIVITY "routes CROSS JOIN entries USING (feed, time, tag) WHERE time = ?1 AND tag = ?2"
+
+struct names holders_read(struct db *db, struct key key, const char *followers, struct arena *arena)
+{
+    scoped_query query = db_query(
+        db,
+        "SELECT name FROM routes JOIN feeds ON feeds.id = feed WHERE time = ?1 AND tag = ?2 UNION ALL"
+        " SELECT name FROM json_each(?3) CROSS JOIN feeds ON name = value"
+        " WHERE EXISTS (SELECT 1 FROM " ENTRIES_OF_ACTIVITY " AND " FOLLOWED_BY("feeds.id") ")",
+        DB_KEY(key), DB_TEXT(followers));
+
+    return collect_names(&query, arena);
+}
+
 static struct change_event *entry_event(struct txn *txn, const struct feed_row *feed, struct key key)
 {
     struct change_event *event = change_add_event(txn->change, EVENT_ENTRY, feed->name);
@@ -170,16 +214,10 @@ bool routes_start_at(struct txn *txn, struct key key, const char *home)
                       DB_KEY(key), DB_INT(feed->id), DB_INT(ROUTE_ADDED));
 }
 
-#define ADMITS \
-    "source = ?3 AND target = feed AND (arrived >= opened OR (time, tag) >= (floor_time, floor_tag))"
-
 static bool comes_through_a_source(struct txn *txn, struct key key, int64_t feed, int64_t own)
 {
     return db_integer(txn->db,
-                      "SELECT 1 FROM routes CROSS JOIN entries USING (feed, time, tag)"
-                      " WHERE time = ?1 AND tag = ?2 AND (feed = ?4 OR reaches AND ("
-                      "  EXISTS (SELECT 1 FROM follows WHERE " ADMITS ") OR"
-                      "  EXISTS (SELECT 1 FROM closed_windows WHERE " ADMITS " AND arrived < closed)))",
+                      "SELECT 1 FROM " ENTRIES_OF_ACTIVITY " AND (feed = ?4 OR " FOLLOWED_BY("?3") ")",
                       DB_KEY(key), DB_INT(feed), DB_INT(own));
 }
 

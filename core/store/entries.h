@@ -41,6 +41,12 @@ struct home {
 /* In order of name. The array and the names are put in `arena`. */
 struct home *homes_read(struct db *db, struct key key, struct arena *arena, size_t *count);
 
+/* The feeds that the add to `home` named in `to`. The array and the names are put in `arena`. */
+struct names targets_read(struct db *db, struct key key, const char *home, struct arena *arena);
+
+/* The feeds that hold the activity, then those of the JSON array `followers` that follow one of them. */
+struct names holders_read(struct db *db, struct key key, const char *followers, struct arena *arena);
+
 /* ---- For operations */
 
 void routes_add(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names feeds);

@@ -63,3 +63,31 @@ int64_t follows_count(struct db *db, const char *feed, bool followers, const cha
     return db_integer(db, followers ? COUNT("target", "source") : COUNT("source", "target"), DB_INT(row.id),
                       DB_TEXT(groups));
 }
+
+#define FIND(table)                                                                               \
+    "SELECT created_at, data FROM " table " WHERE source = (SELECT id FROM feeds WHERE name = ?)" \
+    " AND target = (SELECT id FROM feeds WHERE name = ?)"
+
+bool follow_find(struct db *db, const char *source, const char *target, bool pending,
+                 void (*found)(void *context, const struct follow_row *row), void *context)
+{
+    scoped_query query =
+        db_query(db, pending ? FIND("follow_requests") : FIND("follows"), DB_TEXT(source), DB_TEXT(target));
+
+    if (!query_next(&query))
+        return false;
+    if (found != NULL)
+        found(context, &(struct follow_row){ source, target, query_int(&query, 0), query_slice(&query, 1) });
+    return true;
+}
+
+void feeds_with_followers(struct db *db, const char *names, void (*found)(void *context, const char *name),
+                          void *context)
+{
+    scoped_query query =
+        db_query(db, "SELECT name FROM json_each(?) CROSS JOIN feeds ON name = value WHERE followers > 0",
+                 DB_TEXT(names));
+
+    while (query_next(&query))
+        found(context, query_text(&query, 0));
+}

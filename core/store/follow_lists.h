@@ -29,3 +29,11 @@ int64_t follows_count(struct db *db, const char *feed, bool followers, const cha
 /* The follows most lately made, in no particular feed. Scans the table. */
 void follows_list_newest(struct db *db, int64_t limit,
                          void (*found)(void *context, const struct follow_row *row), void *context);
+
+/* Whether the follow exists, or with `pending` the request. `found` may be NULL. */
+bool follow_find(struct db *db, const char *source, const char *target, bool pending,
+                 void (*found)(void *context, const struct follow_row *row), void *context);
+
+/* Those of the feeds in the JSON array `names` that have followers, in the same order. */
+void feeds_with_followers(struct db *db, const char *names, void (*found)(void *context, const char *name),
+                          void *context);

@@ -114,7 +114,7 @@ static bool read_request(struct txn *txn, const struct feed_row *source, const s
         return false;
     follow->history = query_int(&query, 0);
     follow->cap = query_int(&query, 1);
-    follow->data = change_keep(txn->change, query_slice(&query, 2));
+    follow->data = arena_slice(&txn->change->arena, query_slice(&query, 2));
     return true;
 }
 
@@ -168,7 +168,7 @@ static struct follow_op *add_op(struct change *change,
     op->follow = *follow;
     op->follow.source = arena_text(&change->arena, follow->source);
     op->follow.target = arena_text(&change->arena, follow->target);
-    op->follow.data = change_keep(change, follow->data);
+    op->follow.data = arena_slice(&change->arena, follow->data);
     return op;
 }
 

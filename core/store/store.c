@@ -13,6 +13,8 @@
 /* More than there are cores to spare, so that a few huge reads leave room for the rest. */
 #define READER_COUNT 4
 
+#define LOCK_FILE "lock"
+
 struct reader {
     struct store *store;
     struct db db;
@@ -86,7 +88,7 @@ static void *run_reader(void *context)
 /* A separate file, because closing any descriptor of the database would drop SQLite's own locks. */
 static bool lock_folder(struct store *store, const char *folder, struct error *err)
 {
-    g_autofree char *path = g_build_filename(folder, "lock", NULL);
+    g_autofree char *path = g_build_filename(folder, LOCK_FILE, NULL);
 
     if (g_mkdir_with_parents(folder, 0700) == 0)
         store->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -96,6 +98,18 @@ static bool lock_folder(struct store *store, const char *folder, struct error *e
         return fail(err, ERROR_CONFLICT, "the data folder %s is already in use by another freshet process",
                     folder);
     return fail(err, ERROR_UNAVAILABLE, "cannot use the data folder %s: %s", folder, g_strerror(errno));
+}
+
+bool store_is_in_use(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, LOCK_FILE, NULL);
+    int lock = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (lock < 0)
+        return false;
+    bool held = flock(lock, LOCK_SH | LOCK_NB) != 0;
+    close(lock);
+    return held;
 }
 
 static bool read_facts(struct store *store, const char *path, struct error *err)

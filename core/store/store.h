@@ -30,6 +30,9 @@ typedef void event_handler(void *context, const struct change_event *event);
 /* Creates the folder if need be. Fails with ERROR_CONFLICT if another process has it open. */
 struct store *store_open(const char *folder, struct error *err);
 
+/* Whether a process has the folder open. */
+bool store_is_in_use(const char *folder);
+
 /* Nothing may be in flight. */
 void store_close(struct store *store);
 

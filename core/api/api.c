@@ -1,0 +1,68 @@
+#include "api/api.h"
+
+#include "api/host.h"
+
+#define DEFAULT_DATA_FOLDER "freshet-data"
+
+/* The folder above the executable's. */
+static char *find_home(void)
+{
+    g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *above = g_build_filename(executable ?: ".", "..", "..", NULL);
+
+    return g_canonicalize_filename(above, NULL);
+}
+
+struct api *api_new(const char *config_path, struct error *err)
+{
+    struct api *api = g_new0(struct api, 1);
+
+    api->host = (struct host){ find_home(), host_functions, api };
+    api->config_path = config_path != NULL ? g_canonicalize_filename(config_path, NULL)
+                                           : g_build_filename(api->host.home, "conf", "freshet.lua", NULL);
+    api->undeclared_logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    api->policy = policy_load(api->config_path, &api->host, err);
+    if (api->policy == NULL)
+        api_free(g_steal_pointer(&api));
+    return api;
+}
+
+void api_choose_folder(struct api *api, const char *folder)
+{
+    g_free(api->data_folder);
+    api->data_folder = g_strdup(folder ?: policy_config(api->policy)->data ?: DEFAULT_DATA_FOLDER);
+}
+
+bool api_open(struct api *api, struct event_base *base, struct error *err)
+{
+    struct store *store = store_open(api->data_folder, err);
+
+    if (store == NULL)
+        return false;
+    api->engine = engine_new(base, store, api->policy);
+    if (!credentials_load(&api->credentials, api->data_folder, true, err))
+        return false;
+    api->tokens.secret = api->credentials.secret;
+    return true;
+}
+
+bool api_is_idle(const struct api *api)
+{
+    return api->requests_in_flight == 0 && (api->engine == NULL || store_is_idle(api->engine->store));
+}
+
+void api_free(struct api *api)
+{
+    if (api == NULL)
+        return;
+    engine_free(api->engine);
+    if (api->policy != NULL)
+        policy_free(api->policy);
+    token_verifier_clear(&api->tokens);
+    credentials_clear(&api->credentials);
+    g_hash_table_unref(api->undeclared_logged);
+    g_free((char *)api->host.home);
+    g_free(api->config_path);
+    g_free(api->data_folder);
+    g_free(api);
+}

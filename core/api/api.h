@@ -1,0 +1,38 @@
+/* A running freshet without its listeners: what the server and the offline commands both open. */
+#pragma once
+
+#include "api/credentials.h"
+#include "api/token.h"
+#include "feed/engine.h"
+
+#define FRESHET_VERSION "0.1.0"
+
+struct api {
+    struct engine *engine;
+    struct policy *policy;
+    struct host host;
+    char *config_path;
+    char *data_folder;
+    struct credentials credentials;
+    struct token_verifier tokens;
+    size_t requests_in_flight;
+
+    /* Values that their activity's type does not declare. */
+    int64_t undeclared_values;
+    GHashTable *undeclared_logged;
+};
+
+/* Loads the configuration and scripts, and opens nothing. A NULL path means the shipped configuration. */
+struct api *api_new(const char *config_path, struct error *err);
+
+/* Chooses the folder: `folder` unless it is NULL, else the configuration's, else the default. */
+void api_choose_folder(struct api *api, const char *folder);
+
+/* Opens the store in the chosen folder. Fails with ERROR_CONFLICT if another process has it. */
+bool api_open(struct api *api, struct event_base *base, struct error *err);
+
+/* Whether no request, write or read is under way. */
+bool api_is_idle(const struct api *api);
+
+/* It must be idle. */
+void api_free(struct api *api);

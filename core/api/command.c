@@ -1,0 +1,32 @@
+#include "api/command.h"
+
+extern const struct command page_commands[], follow_commands[], follow_import_commands[],
+    follow_list_commands[], post_commands[], edit_commands[], lookup_commands[], relation_commands[],
+    status_commands[];
+
+const struct command *const command_lists[] = {
+    page_commands, follow_commands, follow_import_commands, follow_list_commands, post_commands,
+    edit_commands, lookup_commands, relation_commands,      status_commands,      NULL,
+};
+
+static bool spells(struct slice text, const char *name)
+{
+    return name != NULL && text.length > 0 && g_ascii_tolower(text.bytes[0]) == g_ascii_tolower(name[0]) &&
+           strlen(name) == text.length && strncasecmp(text.bytes, name, text.length) == 0;
+}
+
+const struct command *command_named(struct slice name)
+{
+    for_each_command(command)
+        if (spells(name, command->name))
+            return command;
+    return NULL;
+}
+
+int command_arg_index(const struct command *command, struct slice name)
+{
+    for (int i = 0; i < ARGS_MAX && command->args[i].name != NULL; i++)
+        if (spells(name, command->args[i].name) || spells(name, command->args[i].alias))
+            return i;
+    return -1;
+}

@@ -1,0 +1,36 @@
+/* An activity on its way into a change: checked, typed, passed through the scripts, and routed. */
+#pragma once
+
+#include "api/request.h"
+#include "store/activities.h"
+
+#define ACTIVITY_BYTES_MAX (128 * 1024)
+#define TARGETS_MAX 100
+
+/* Its text and JSON belong to the request. */
+struct draft {
+    struct key key;
+    const char *actor;
+    const char *verb;
+    const char *object;
+    const char *target;
+    const char *foreign_id;
+    struct names to;
+    json_t *custom;                /* every other field, private ones too */
+    const struct record *previous; /* the stored activity, if this is an edit */
+
+    struct record record; /* set by draft_write */
+};
+
+struct key key_for_foreign_id(const struct engine *engine, const char *foreign_id, int64_t time);
+
+/* Reads an activity that a caller sent, and derives its key. */
+bool draft_read(struct request *request, json_t *activity, struct draft *draft);
+
+/* Starts an edit. */
+void draft_from_record(struct request *request, const struct record *record, struct draft *draft);
+
+/* Adds the activity, and what the scripts make of it, to the change. It is placed in `homes` unless this is
+ * an edit, which names the homes that it has. */
+bool draft_write(struct request *request, struct change *change, struct draft *draft,
+                 const struct home *homes, size_t home_count);

@@ -1,0 +1,154 @@
+#include "io/http.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/keyvalq_struct.h>
+
+#define HEADERS_MAX (64 * 1024)
+#define IDLE_SECONDS 75
+#define WRITE_AT_ONCE_MAX (256 * 1024)
+
+/* Above any body that evhttp accepts. Its own limits miss what piles up behind a reply or in a chunk's size.
+ */
+#define INPUT_MAX (9 * 1024 * 1024)
+
+struct http_server {
+    struct event_base *base;
+    struct evhttp *evhttp;
+    void (*handle)(void *context, struct evhttp_request *request);
+    void *context;
+    size_t unsent_replies;
+    bool draining;
+};
+
+struct unsent {
+    struct http_server *server;
+    GString *body;
+};
+
+static void limit_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *connection)
+{
+    if (change->n_added == 0 || evbuffer_get_length(input) <= INPUT_MAX)
+        return;
+    bufferevent_disable(connection, EV_READ);
+    bufferevent_trigger_event(connection, BEV_EVENT_READING | BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static struct bufferevent *new_connection(struct event_base *base, G_GNUC_UNUSED void *context)
+{
+    struct bufferevent *connection = bufferevent_socket_new(base, -1, 0);
+
+    bufferevent_set_max_single_write(connection, WRITE_AT_ONCE_MAX);
+    evbuffer_add_cb(bufferevent_get_input(connection), limit_input, connection);
+    return connection;
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+    const struct http_server *server = context;
+
+    server->handle(server->context, request);
+}
+
+struct http_server *http_server_new(struct evconnlistener *listener, size_t body_max,
+                                    void (*handle)(void *context, struct evhttp_request *request),
+                                    void *context)
+{
+    struct http_server *server = g_new(struct http_server, 1);
+    struct evhttp *evhttp = evhttp_new(evconnlistener_get_base(listener));
+
+    g_assert(4 * body_max + HEADERS_MAX < INPUT_MAX);
+    *server = (struct http_server){
+        .base = evconnlistener_get_base(listener), .evhttp = evhttp, .handle = handle, .context = context
+    };
+    evhttp_set_max_headers_size(evhttp, HEADERS_MAX);
+    evhttp_set_max_body_size(evhttp, (ev_ssize_t)(4 * body_max));
+    evhttp_set_timeout(evhttp, IDLE_SECONDS);
+    evhttp_set_allowed_methods(evhttp, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT |
+                                           EVHTTP_REQ_DELETE | EVHTTP_REQ_PATCH | EVHTTP_REQ_OPTIONS);
+    evhttp_set_bevcb(evhttp, new_connection, NULL);
+    evhttp_set_gencb(evhttp, on_request, server);
+    evhttp_bind_listener(evhttp, listener);
+    return server;
+}
+
+void http_server_free(struct http_server *server)
+{
+    struct event_base *base = server->base;
+
+    evhttp_free(server->evhttp);
+    /* Connections are freed by deferred callbacks, and their unsent replies point to the server. */
+    event_base_loop(base, EVLOOP_NONBLOCK);
+    g_free(server);
+}
+
+void http_server_drain(struct http_server *server)
+{
+    server->draining = true;
+}
+
+bool http_server_is_flushed(const struct http_server *server)
+{
+    return server->unsent_replies == 0;
+}
+
+bool http_check_framing(struct evhttp_request *request, struct error *err)
+{
+    int lengths = 0;
+
+    for (const struct evkeyval *header = evhttp_request_get_input_headers(request)->tqh_first; header != NULL;
+         header = header->next.tqe_next)
+        lengths += strcasecmp(header->key, "Content-Length") == 0 ||
+                   strcasecmp(header->key, "Transfer-Encoding") == 0;
+    if (lengths <= 1)
+        return true;
+    http_add_header(request, "Connection", "close");
+    return fail_field(err, "Content-Length", "must be given once, and not with Transfer-Encoding");
+}
+
+struct slice http_body(struct evhttp_request *request)
+{
+    struct evbuffer *input = evhttp_request_get_input_buffer(request);
+    size_t length = evbuffer_get_length(input);
+
+    return (struct slice){ length > 0 ? (const char *)evbuffer_pullup(input, -1) : NULL, length };
+}
+
+const char *http_header(struct evhttp_request *request, const char *name)
+{
+    return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+void http_add_header(struct evhttp_request *request, const char *name, const char *value)
+{
+    evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+}
+
+static void on_sent(G_GNUC_UNUSED const void *bytes, G_GNUC_UNUSED size_t length, void *context)
+{
+    g_autofree struct unsent *unsent = context;
+
+    unsent->server->unsent_replies--;
+    g_string_free(unsent->body, TRUE);
+}
+
+void http_reply(struct http_server *server, struct evhttp_request *request, int status,
+                const char *content_type, GString *body)
+{
+    http_add_header(request, "Content-Type", content_type);
+    if (server->draining)
+        http_add_header(request, "Connection", "close");
+    /* evhttp would send the body of a reply to HEAD, and the client would read it as the next reply. */
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD || body->len == 0) {
+        g_autofree char *length = g_strdup_printf("%zu", body->len);
+
+        http_add_header(request, "Content-Length", length);
+        g_string_free(body, TRUE);
+    } else {
+        server->unsent_replies++;
+        evbuffer_add_reference(evhttp_request_get_output_buffer(request), body->str, body->len, on_sent,
+                               g_memdup2(&(struct unsent){ server, body }, sizeof(struct unsent)));
+    }
+    evhttp_send_reply(request, status, status == 429 ? "Too Many Requests" : NULL, NULL);
+}
