@@ -16,6 +16,7 @@ struct api {
     struct credentials credentials;
     struct token_verifier tokens;
     size_t requests_in_flight;
+    struct live *live; /* the server's live streams; NULL offline */
 
     /* Values that their activity's type does not declare. */
     int64_t undeclared_values;

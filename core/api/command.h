@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 #define API_PREFIX "/api/v1.0/"
-#define ARGS_MAX 28
+#define ARGS_MAX 32
 #define PATHS_MAX 2
 
 struct change;

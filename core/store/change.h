@@ -19,6 +19,7 @@ enum event_kind {
 /* The small things, other than activities, that reads look up by name. */
 enum object_kind {
     OBJECT_HIDDEN_USERS, /* by reader */
+    OBJECT_MARKS,        /* what was seen and read, by feed */
 };
 
 struct change_event {

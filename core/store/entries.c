@@ -88,7 +88,7 @@ struct names targets_read(struct db *db, struct key key, const char *home, struc
 /* Whether a window of the feed `source` admits the entry. */
 #define ADMITS(source)                                                                             \
     "source = " source " AND target = feed AND (arrived >= opened OR (time, tag) >= (floor_time, " \
-                       "floor_tag))"
+    "floor_tag))"
 #define FOLLOWED_BY(source)                                     \
     "reaches AND (EXISTS (SELECT 1 FROM follows WHERE " ADMITS( \
         source) ") OR"                                          \

@@ -4,7 +4,7 @@
 #define FORMAT_VERSION 1
 
 /* A key is two columns, (time, tag). `arrived`, `opened`, `closed` and `version` are change numbers. */
-static const char *const tables[] = {
+static const char *const feed_tables[] = {
     /* `clock` is the latest time stamped, so that a restart never stamps an earlier one. */
     "CREATE TABLE meta (change INTEGER NOT NULL, clock INTEGER NOT NULL, id_key TEXT NOT NULL)",
     "INSERT INTO meta VALUES (0, 0, hex(randomblob(16)))",
@@ -56,13 +56,20 @@ static const char *const tables[] = {
     "CREATE INDEX rate_uses_by_expiry ON rate_uses (expires)",
     "CREATE TABLE caps (key TEXT PRIMARY KEY, used INTEGER NOT NULL) WITHOUT ROWID",
     "CREATE TABLE cap_uses (time INTEGER, tag INTEGER, key TEXT, PRIMARY KEY (time, tag, key)) WITHOUT ROWID",
+    NULL,
 };
+
+/* Beside the code that uses them. Each list ends with NULL. */
+extern const char *const document_tables[], reaction_tables[], mark_tables[];
 
 static void create_tables(struct db *db)
 {
+    const char *const *const lists[] = { feed_tables, document_tables, reaction_tables, mark_tables };
+
     db_script(db, "BEGIN IMMEDIATE");
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        db_script(db, tables[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (const char *const *sql = lists[i]; *sql != NULL; sql++)
+            db_script(db, *sql);
     db_script(db, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
     db_script(db, "PRAGMA user_version = " G_STRINGIFY(FORMAT_VERSION));
     db_script(db, "COMMIT");

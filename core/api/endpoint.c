@@ -1,0 +1,3 @@
+#include "api/command.h"
+
+const struct command endpoint_commands[] = { { 0 } };

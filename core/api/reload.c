@@ -1,0 +1,3 @@
+#include "api/command.h"
+
+const struct command reload_commands[] = { { 0 } };

@@ -1,0 +1,3 @@
+#include "store/db.h"
+
+const char *const document_tables[] = { NULL };

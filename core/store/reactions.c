@@ -1,0 +1,3 @@
+#include "store/db.h"
+
+const char *const reaction_tables[] = { NULL };
