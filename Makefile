@@ -38,6 +38,7 @@ NODE_MODULES := tests/node_modules/.package-lock.json
 all: $(BINARY)
 
 run: $(BINARY)
+	@$(INSTALL_PACKAGES) curl
 	@exec $(BINARY) serve --examples $(ARGS)
 
 test: $(UNITS) $(if $(END_TO_END),$(BINARY) $(NODE_MODULES)) | test-packages
@@ -80,7 +81,7 @@ build-packages:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 
 test-packages: build-packages
-	@$(INSTALL_PACKAGES) libcmocka-dev nodejs npm
+	@$(INSTALL_PACKAGES) libcmocka-dev nodejs npm curl
 	@node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)' || \
 		{ echo "The tests need Node.js 18 or later, and this is $$(node --version)." >&2; exit 1; }
 

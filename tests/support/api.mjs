@@ -38,7 +38,12 @@ export class Api {
     const [response] = await once(outgoing.end(bytes), "response");
     const text = await readText(response);
     const isJson = text !== "" && /json/.test(response.headers["content-type"]);
-    return { status: response.statusCode, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+    return {
+      status: response.statusCode,
+      headers: response.headers,
+      text,
+      body: isJson ? JSON.parse(text) : undefined,
+    };
   }
 
   /** Resolves to the body. A refusal rejects, with `error` and `response` as the Stream client has them. */
@@ -110,7 +115,7 @@ export class Api {
   /** The first page and all that `next` leads to. */
   async pages(feed, query) {
     const pages = [await this.read(feed, query)];
-    for (const seen = new Set(); pages.at(-1).next !== ""; ) {
+    for (const seen = new Set(); pages.at(-1).next !== "";) {
       const { next } = pages.at(-1);
       assert.ok(!seen.has(next), `next goes round in a circle: ${next}`);
       seen.add(next);

@@ -56,7 +56,7 @@ export class RawSocket {
   async response({ head = false } = {}) {
     const status = Number((await this.line()).match(/^HTTP\/1\.[01] (\d{3}) /)[1]);
     const headers = {};
-    for (let line; (line = await this.line()) !== ""; ) {
+    for (let line; (line = await this.line()) !== "";) {
       const [, name, value] = line.match(/^([^:]+): *(.*)$/);
       headers[name.toLowerCase()] = value;
     }
