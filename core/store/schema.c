@@ -60,7 +60,9 @@ static const char *const feed_tables[] = {
 };
 
 /* Beside the code that uses them. Each list ends with NULL. */
-extern const char *const document_tables[], reaction_tables[], mark_tables[];
+extern const char *const document_tables[];
+extern const char *const reaction_tables[];
+extern const char *const mark_tables[];
 
 static void create_tables(struct db *db)
 {
