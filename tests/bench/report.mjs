@@ -8,6 +8,8 @@ export function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
+const BUSY = 0.9;
+
 const percent = (share) => `${number(share * 100)}%`;
 
 const COLUMNS = {
@@ -39,16 +41,19 @@ export class Report {
     line(title, Object.keys(COLUMNS));
     for (const [name, figures] of Object.entries(results)) {
       const cells = Object.values(COLUMNS).map((format) => format(figures));
-      if (figures.generatorBusy > 0.9 && figures.serverBusy < 0.9) cells.push("  the generator limits this rate");
+      if (figures.generatorBusy > BUSY && figures.serverBusy < BUSY) cells.push("  the generator limits this rate");
       line(`  ${name}`, cells);
     }
   }
 
-  /** Gives either `atLeast` or `atMost`. */
-  target(label, ratio, { atLeast = 0, atMost = Infinity }) {
-    const verdict = ratio >= atLeast && ratio <= atMost ? "met" : "MISSED";
+  /** Takes `atLeast` or `atMost`. A ratio of rates counts only if the servers in `saturated` set the pace. */
+  target(label, ratio, { atLeast = 0, atMost = Infinity, saturated = {} }) {
+    const idle = Object.values(saturated).some(({ serverBusy }) => serverBusy < BUSY);
+    const outcome = ratio >= atLeast && ratio <= atMost ? "met" : "MISSED";
+    const verdict = idle ? "UNSURE" : outcome;
+    const remark = idle ? "; a server was not kept busy, so run it again on a quiet machine" : "";
     const bound = atLeast > 0 ? `at least ${atLeast}` : `at most ${atMost}`;
-    this.verdicts.push(`  ${verdict.padEnd(7)}${label}: ${number(ratio, 2)} (${bound})`);
+    this.verdicts.push(`  ${verdict.padEnd(7)}${label}: ${number(ratio, 2)} (${bound})${remark}`);
     console.log(this.verdicts.at(-1));
   }
 

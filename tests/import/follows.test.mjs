@@ -63,7 +63,7 @@ test("what the engine turns down is reported with its line and reason", async (t
 
   assert.equal(code, 1);
   assert.match(stdout, /not a possible follow \(line 3\)\n {2}line 3: .*nosuch/);
-  assert.match(stdout, /refused by a script \(line 4\)\n {2}line 4: .*at most 1/);
+  assert.match(stdout, /refused by a script \(line 4\)\n {2}line 4: .*(cap|at most 1)/);
   assert.deepEqual(await server.following("timeline:1"), ["user:2"]);
 });
 

@@ -29,5 +29,5 @@ export default async function (bench) {
     unhooked: await warmed(bench, plain, httpPages(bench, plain)),
   });
   const ratio = results.hooked.rate / results.unhooked.rate;
-  bench.report.target("Page with a visible hook, rate over unhooked", ratio, { atLeast: 0.7 });
+  bench.report.target("Page with a visible hook, rate over unhooked", ratio, { atLeast: 0.7, saturated: results });
 }

@@ -15,5 +15,5 @@ export default async function (bench) {
 
   const results = await bench.compare("Warm page over HTTP", { freshet, "bare evhttp": bare });
   const ratio = results.freshet.rate / results["bare evhttp"].rate;
-  bench.report.target("Warm page over HTTP, our rate over bare evhttp's", ratio, { atLeast: 0.8 });
+  bench.report.target("Warm page over HTTP, our rate over bare evhttp's", ratio, { atLeast: 0.8, saturated: results });
 }
