@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { range } from "../support/index.mjs";
 import { Model } from "./model.mjs";
 import { RacingRead } from "./race.mjs";
-import { ALL_FEEDS, Workload } from "./workload.mjs";
+import { Workload } from "./workload.mjs";
+
+const STEPS_PER_EPISODE = 25;
 
 const describe = ({ id, foreign_id, time }, { verb, revision }, origin) =>
   `${time} ${id} ${foreign_id} ${verb} revision ${revision} from ${origin}`;
@@ -34,13 +36,26 @@ export class History {
   }
 
   async play(steps) {
-    for (let step = 0; step < steps; step++) {
+    for (let step = 1; step <= steps; step++) {
       await this[this.random.weighted({ writeThenRead: 84, writeUnread: 8, burst: 6, restart: 1, checkAll: 1 })]();
+      if (step % STEPS_PER_EPISODE === 0) await this.episode();
     }
     await this.checkAll();
     await this.restart();
     await this.checkAll();
     await this.#count();
+  }
+
+  async episode() {
+    this.workload.enterSmallWorld();
+    for (const write of this.workload.burial()) {
+      write.apply(...(await this.#send(write)));
+      for (const feed of this.workload.readers)
+        await this.#check({ feed, query: { limit: this.random.pick([2, 25]) } });
+    }
+    for (let i = 0; i < 8; i++) await this[this.random.weighted({ writeThenRead: 7, burst: 1 })]();
+    await this.checkAll();
+    this.workload.enterWideWorld();
   }
 
   async writeThenRead() {
@@ -94,11 +109,11 @@ export class History {
   }
 
   async checkAll() {
-    for (const feed of ALL_FEEDS) {
+    for (const feed of this.workload.feeds) {
       await this.#check({ feed, query: { limit: this.random.pick([20, 50, 1000]) } }, Infinity);
 
       const following = this.model.following(feed);
-      const followers = ALL_FEEDS.filter((other) => this.model.following(other).includes(feed));
+      const followers = this.workload.feeds.filter((other) => this.model.following(other).includes(feed));
       const { results } = await this.server.get("stats/follow/", { following: feed, followers: feed });
       assert.deepEqual((await this.server.following(feed)).sort(), following.sort());
       assert.deepEqual((await this.server.followers(feed)).sort(), followers.sort());

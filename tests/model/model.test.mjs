@@ -11,7 +11,7 @@ import { Random } from "./random.mjs";
 import { groupsWith } from "./workload.mjs";
 
 const SEEDS = range(Number(process.env.MODEL_RUNS ?? 1), (i) => Number(process.env.MODEL_SEED ?? 1) + i);
-const STEPS = Number(process.env.MODEL_STEPS ?? 200);
+const STEPS = Number(process.env.MODEL_STEPS ?? 150);
 
 const POLICIES = { push: "push", pull: "pull", hybrid: ["hybrid", { threshold: 2 }] };
 const SIZES = [
@@ -55,7 +55,7 @@ for (const seed of SEEDS) {
       feeds: Object.fromEntries(
         Object.entries(groupsWith(400)).map(([name, group]) => [
           name,
-          { ...group, inbox: random.pick([0, 1, 3, 20, 400]) },
+          { ...group, inbox: random.pick([0, 1, 3, 20, 100]) },
         ]),
       ),
       memory: random.pick(SIZES).memory,

@@ -7,9 +7,9 @@ import { at, range } from "../support/index.mjs";
 
 /** The largest inbox also sets how much of each source the server keeps in memory. */
 export const groupsWith = (largestInbox) => ({
-  user: {},
+  user: { inbox: largestInbox },
   tag: { inbox: 3 },
-  brief: { followers_see_last: 3 },
+  brief: { followers_see_last: 3, inbox: largestInbox },
   timeline: { inbox: largestInbox },
   narrow: { inbox: 3 },
   uncached: { inbox: 0 },
@@ -17,11 +17,10 @@ export const groupsWith = (largestInbox) => ({
   digest: { own: "brief", inbox: 3 },
 });
 
-const SOURCES = ["user:a", "user:b", "brief:a", "tag:x", "user:c", "brief:b", "tag:y", "user:d", "user:e"];
-const READERS = ["timeline:a", "narrow:a", "home:a", "timeline:b", "narrow:b", "home:b", "digest:a", "uncached:a"];
-export const ALL_FEEDS = [...READERS, ...SOURCES];
-
 const VERBS = ["post", "like", "share"];
+/** More entries than the server keeps of a source, unless an inbox is larger. */
+const FLOOD = 170;
+const TIME_WEIGHTS = { next: 12, tied: 3, late: 3, ancient: 2, ahead: 1 };
 const WRITE_WEIGHTS = {
   post: 22,
   postMany: 2,
@@ -30,13 +29,20 @@ const WRITE_WEIGHTS = {
   update: 3,
   patch: 3,
   retarget: 5,
-  remove: 12,
+  remove: 9,
+  removeAtOrigin: 4,
   removeNewest: 2,
   removeByForeignId: 2,
   follow: 14,
   followMany: 2,
   unfollow: 13,
   unfollowMany: 1,
+};
+
+const WIDE_WORLD = {
+  readers: ["timeline:a", "narrow:a", "home:a", "timeline:b", "narrow:b", "home:b", "digest:a", "uncached:a"],
+  sources: ["user:a", "user:b", "brief:a", "tag:x", "user:c", "brief:b", "tag:y", "user:d", "user:e"],
+  weights: WRITE_WEIGHTS,
 };
 
 const identity = ({ foreign_id, time }) => ({ foreign_id, time });
@@ -50,18 +56,67 @@ export class Workload {
   constructor(random, model) {
     this.random = random;
     this.model = model;
+    this.enterWideWorld();
+  }
+
+  get feeds() {
+    return [...this.readers, ...this.sources];
+  }
+
+  enterWideWorld() {
+    Object.assign(this, WIDE_WORLD);
+  }
+
+  /** A few new feeds of their own, so that whatever happens to a source is soon read. */
+  enterSmallWorld() {
+    const id = `w${++this.#serial}`;
+    this.readers = ["timeline", "narrow", this.random.pick(["home", "digest"])].map((group) => `${group}:${id}`);
+    this.sources = ["user", this.random.pick(["tag", "tag", "brief"])].map((group) => `${group}:${id}`);
+    this.weights = { ...WRITE_WEIGHTS, removeAtOrigin: 14 };
+  }
+
+  /**
+   * Leaves a reader showing entries that its source has long since buried under newer ones, then removes them.
+   * Each write is planned when the one before it is done.
+   */
+  *burial() {
+    const [reader, source] = [this.random.pick(this.readers), this.random.pick(this.sources)];
+    const flood = () =>
+      this.#add(
+        source,
+        range(FLOOD, () => this.#newIdentity({ next: 1 })),
+        0,
+      );
+    const post = (times) =>
+      this.#add(
+        source,
+        range(4, () => this.#newIdentity(times)),
+        0.7,
+      );
+
+    if (this.random.chance(0.5)) {
+      yield* this.sources.map((target) => this.follow({ source: reader, target }));
+      yield post({ next: 1 });
+      yield* this.sources.map((target) => this.unfollow({ source: reader, target, keep_history: true }));
+      yield flood();
+    } else {
+      yield flood();
+      yield* this.sources.map((target) => this.follow({ source: reader, target, activity_copy_limit: 0 }));
+      yield post({ ancient: 1 });
+    }
+    for (const { activity } of this.model.items(reader).slice(0, 4)) yield this.#remove(source, activity);
   }
 
   /** One write or a few, valid in the model's present state. A kind that finds nothing to act on gives way. */
   writes(except = []) {
-    const kind = this.random.weighted(WRITE_WEIGHTS);
+    const kind = this.random.weighted(this.weights);
     const writes = except.includes(kind) ? [] : [this[kind]() ?? []].flat();
     return writes.length > 0 ? writes : this.writes(except);
   }
 
   read() {
     const { random } = this;
-    const feed = random.pick(random.chance(0.8) ? READERS : SOURCES);
+    const feed = random.pick(random.chance(0.8) ? this.readers : this.sources);
     const query = { limit: random.pick([1, 2, 3, 4, 10, undefined, 100, 1000]) };
     if (random.chance(0.45)) return { feed, query };
 
@@ -80,7 +135,7 @@ export class Workload {
 
   /** Long feeds, so that pages reach below whatever is kept in memory. */
   postMany() {
-    const count = this.random.pick([2, 5, 20, 40, 80, 170]);
+    const count = this.random.pick([2, 5, 20, 40, 80, FLOOD]);
     return this.#add(
       this.#writtenFeed(),
       range(count, () => this.#newIdentity()),
@@ -91,14 +146,14 @@ export class Workload {
   addAgain() {
     const activity = this.#anyActivity();
     if (!activity) return undefined;
-    const holders = ALL_FEEDS.filter((feed) => this.model.feed(feed).entries.has(activity));
+    const holders = this.feeds.filter((feed) => this.model.feed(feed).entries.has(activity));
     return this.#add((this.random.chance(0.6) && this.random.pick(holders)) || this.#writtenFeed(), [activity]);
   }
 
   addToMany() {
     const activity = (this.random.chance(0.3) && this.#anyActivity()) || this.#newIdentity();
     const content = this.#newContent();
-    const feeds = this.random.some(ALL_FEEDS, 4);
+    const feeds = this.random.some(this.feeds, 4);
     return {
       commands: [
         ["FEED.ADD_TO_MANY", { activity: bodyOf(activity, content), feeds }],
@@ -154,9 +209,14 @@ export class Workload {
     return activity && this.#remove(feed, activity);
   }
 
+  removeAtOrigin() {
+    const item = this.random.pickEarly(this.model.items(this.random.pick(this.readers)).filter(({ origin }) => origin));
+    return item && this.#remove(item.origin, item.activity);
+  }
+
   /** Empties the top of a feed, which is the part that caches hold. */
   removeNewest() {
-    const feed = this.random.pick(ALL_FEEDS);
+    const feed = this.random.pick(this.feeds);
     const newest = this.model.items(feed).slice(0, this.random.pick([3, 4, 8, 35]));
     return newest.map((item) => this.#remove(feed, item.activity));
   }
@@ -173,8 +233,7 @@ export class Workload {
     );
   }
 
-  follow() {
-    const { source, target, activity_copy_limit: limit } = this.#newFollow();
+  follow({ source, target, activity_copy_limit: limit } = this.#newFollow()) {
     return {
       commands: [["FEED.FOLLOW", source, target, ...option("ACTIVITY_COPY_LIMIT", limit)]],
       apply: () => this.model.follow(source, target, limit),
@@ -189,8 +248,7 @@ export class Workload {
     };
   }
 
-  unfollow() {
-    const { source, target, keep_history } = this.#oldFollow();
+  unfollow({ source, target, keep_history } = this.#oldFollow()) {
     return {
       commands: [["FEED.UNFOLLOW", source, target, ...option("KEEP_HISTORY", keep_history)]],
       apply: () => this.model.unfollow(source, target, keep_history),
@@ -234,12 +292,12 @@ export class Workload {
   }
 
   #removable() {
-    const feed = this.random.pick(ALL_FEEDS);
+    const feed = this.random.pick(this.feeds);
     const isShown = this.random.chance(0.85);
     return { feed, activity: isShown ? this.random.pickEarly(this.model.items(feed))?.activity : this.#anyActivity() };
   }
 
-  #newIdentity() {
+  #newIdentity(times = TIME_WEIGHTS) {
     const { random } = this;
     const seconds = {
       next: () => ++this.#seconds,
@@ -247,7 +305,7 @@ export class Workload {
       late: () => this.#seconds - random.between(1, 15),
       ancient: () => random.between(-20, this.#seconds),
       ahead: () => this.#seconds + random.between(1, 15),
-    }[random.weighted({ next: 12, tied: 3, late: 3, ancient: 2, ahead: 1 })]();
+    }[random.weighted(times)]();
     const namesake = random.chance(0.05) && this.#anyActivity();
     return { foreign_id: namesake ? namesake.foreign_id : `f${++this.#serial}`, time: at(seconds) };
   }
@@ -261,15 +319,15 @@ export class Workload {
   }
 
   #writtenFeed() {
-    return this.random.pick(this.random.chance(0.88) ? SOURCES : READERS);
+    return this.random.pick(this.random.chance(0.88) ? this.sources : this.readers);
   }
 
   #targets(feed) {
-    return this.random.some(this.random.chance(0.7) ? SOURCES : ALL_FEEDS, 3).filter((target) => target !== feed);
+    return this.random.some(this.random.chance(0.7) ? this.sources : this.feeds, 3).filter((target) => target !== feed);
   }
 
   #newFollow() {
-    const source = this.random.pick(this.random.chance(0.9) ? READERS : SOURCES);
+    const source = this.random.pick(this.random.chance(0.9) ? this.readers : this.sources);
     const target = this.#writtenFeed();
     const activity_copy_limit = this.random.pick([undefined, undefined, 0, 0, 1, 2, 5, 30, 1000]);
     return source === target ? this.#newFollow() : { source, target, activity_copy_limit };

@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { KEY, SECRET } from "./tokens.mjs";
 
 const BINARY = process.env.FRESHET_BINARY ?? fileURLToPath(new URL("../../build/freshet", import.meta.url));
-const FAULT_REPORT = /Sanitizer|runtime error:|-CRITICAL \*\*/;
+const FAULT_REPORT = /Sanitizer|runtime error:|(CRITICAL|WARNING) \*\*/;
 
 export const makeFolder = () => mkdtempSync(join(tmpdir(), "freshet-test-"));
 export const removeFolder = (folder) => rmSync(folder, { recursive: true, force: true });
