@@ -143,3 +143,17 @@ const struct activity_type *policy_type(const struct policy *policy, const char 
 /* A new reference to a value of the field's type, or to null for no answer. Fails as the write hooks do. */
 json_t *policy_compute(struct policy *policy, const struct field *field, const struct record *activity,
                        struct error *err);
+
+/* ---- Endpoints: other forms of a page, which the caller has already read through the gate. */
+
+#define CONTENT_TYPE_SIZE 128
+
+bool policy_has_endpoint(const struct policy *policy, const char *name);
+
+/* Whether it needs no credentials on groups that anyone may read. */
+bool policy_endpoint_is_public(const struct policy *policy, const char *name);
+
+/* `request` is {feed: {name, group, id}, reader, activities, next, path}. Appends to `body`. The content type
+ * is safe in a header. Fails as the write hooks do, or with ERROR_NOT_FOUND. */
+bool policy_endpoint(struct policy *policy, const char *name, const json_t *request, GString *body,
+                     char content_type[CONTENT_TYPE_SIZE], struct error *err);

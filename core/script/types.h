@@ -11,6 +11,8 @@ struct field {
     bool required;
     bool is_private;
     bool computed;
+    const struct rule *rule; /* these two are for this folder */
+    struct callback *compute;
 };
 
 struct activity_type {

@@ -1,0 +1,31 @@
+/* A limit on the CPU time that a thread spends in Lua, at no cost to the calls that keep to it.
+ *
+ * Each thread that uses one gets a timer that ticks as the thread burns CPU, and is deleted when the thread
+ * ends. A tick that finds a deadline passed sets a Lua hook, which raises at every instruction and call. */
+#pragma once
+
+#include <lua.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct deadline {
+    lua_State *lua;
+    int64_t allowance;           /* microseconds */
+    volatile int64_t first_seen; /* the thread's CPU time at the first tick; 0 before it */
+    volatile sig_atomic_t passed;
+    struct deadline *outer;
+};
+
+/* Fails, with errno set, if the thread cannot have a timer. Deadlines may nest; the innermost is watched. */
+bool deadline_start(struct deadline *deadline, lua_State *lua, int64_t allowance);
+void deadline_stop(struct deadline *deadline);
+
+/* No hook interrupts a C function, so ours call this in any loop that a script can make long. */
+static inline void deadline_poll(const struct deadline *deadline)
+{
+    if (deadline->passed) {
+        lua_pushliteral(deadline->lua, "out of time");
+        lua_error(deadline->lua);
+    }
+}

@@ -1,0 +1,272 @@
+---@meta freshet
+-- What scripts can use, for lua-language-server. Add this folder to `workspace.library` in your editor.
+
+---@alias freshet.Duration string A number and one of ms, s, m, h, d, w, such as "10m".
+---@alias freshet.Size integer|string Bytes, or a size such as "512MB".
+---@alias freshet.Audience "server"|"owner"|"any"
+---@alias freshet.Kind "flat"|"aggregated"|"notification"
+---@alias freshet.Fanout "push"|"pull"
+---@alias freshet.ValueType "string"|"number"|"integer"|"boolean"|"array"|"object"|"any"
+
+---@class freshet.Group
+---@field kind? freshet.Kind
+---@field read? freshet.Audience Which user tokens may read its feeds.
+---@field write? freshet.Audience Which user tokens may add to its feeds.
+---@field own? string A flat group whose feed of the same id is always included.
+---@field inbox? integer Entries kept in memory for one feed.
+---@field depth? integer Pages that start past this many entries are refused.
+---@field max_age? freshet.Duration Pages that start past this age are refused.
+---@field followers_see_last? integer Only this many of a feed's newest entries reach its followers.
+
+---@class freshet.Config
+---@field memory? freshet.Size
+---@field data? string
+---@field http? string
+---@field tcp? string
+---@field watch? boolean
+---@field author_prefixes? string[]
+---@field feeds? table<string, freshet.Group>
+---@field scripts? (string|table)[] Each is "name" or { "name", option = value }.
+---@field plugins? (string|table)[]
+---@field script_time? freshet.Duration
+---@field script_memory? freshet.Size
+
+---The process's environment. Only the configuration has it.
+---@type table<string, string?>
+env = {}
+
+---Read-only, and valid until the hook returns. A field that is null reads as nil.
+---@class freshet.Activity
+---@field id string
+---@field actor string
+---@field author string The actor less its prefix.
+---@field verb string
+---@field object string
+---@field target? string
+---@field foreign_id? string
+---@field time string
+---@field to? string[]
+---@field previous? freshet.Activity In on_activity, the activity before this edit.
+---@field [string] any
+
+---@class freshet.Reader
+---@field id? string Nil for an anonymous reader.
+
+---@class freshet.Feed
+---@field name string Such as "user:ann".
+---@field group string
+---@field id string
+
+---@class freshet.CountedFeed: freshet.Feed
+---@field followers integer
+---@field following integer
+
+---@class freshet.Follow
+---@field source string The name of the feed that follows.
+---@field target string The name of the followed feed.
+---@field data table<string, any> Empty if the follow has none.
+---@field user? string The user whose token asks for it.
+---@field imported boolean
+
+---@class freshet.Request
+---@field user string
+---@field claims table<string, any>
+---@field command string Its name on TCP, in lower case.
+---@field action "read"|"add"|"remove"|"follow"|"follows"|"edit"
+---@field feed? freshet.Feed
+
+---@class freshet.FollowDecision
+---@field reject? string
+---@field cap? integer The most feeds that the source may follow.
+---@field history? integer The most earlier entries that the follow brings along.
+---@field pending? boolean The follow waits for approval.
+
+---@class freshet.FollowEffect
+---@field source string
+---@field target string
+---@field history? integer
+
+---@class freshet.Limit
+---@field key string
+---@field max integer
+---@field per? freshet.Duration Without it, `max` caps the activities that exist at one time.
+---@field message? string
+
+---@class freshet.Effects
+---@field reject? string
+---@field set? table<string, any> Custom fields to store; freshet.null removes one.
+---@field to? string[] More feeds to put the activity in.
+---@field follow? freshet.FollowEffect|freshet.FollowEffect[]
+---@field limit? freshet.Limit|freshet.Limit[]
+
+---@class freshet.Rule
+---@field type? freshet.ValueType
+---@field required? boolean
+---@field min? number
+---@field max? number
+---@field max_length? integer Characters of a string, or items of an array.
+---@field one_of? any[]
+---@field doc? string
+
+---@class freshet.Option: freshet.Rule
+---@field default? any
+
+---@class freshet.Field: freshet.Rule
+---@field public private? boolean Stored, but never on a page.
+---@field compute? fun(activity: freshet.Activity, options: table): any
+
+---@class freshet.Type
+---@field fields? table<string, freshet.Field>
+---@field open? boolean Undeclared fields are shown too.
+
+---@class freshet.Page
+---@field feed freshet.Feed
+---@field reader? freshet.Reader
+---@field activities table<string, any>[]
+---@field next string The query string of the next page, or "".
+---@field path string
+
+---@class freshet.Response
+---@field content_type string
+---@field body string
+
+---@alias freshet.Render fun(request: freshet.Page, options: table): freshet.Response
+
+---@class freshet.Endpoint
+---@field render freshet.Render
+---@field public public? boolean|fun(options: table): boolean? Needs no credentials where read = "any".
+
+---@class freshet.Script
+---@field options? table<string, freshet.Option>
+---@field types? table<string, freshet.Type> By verb, or "*" for every verb.
+---@field endpoints? table<string, freshet.Render|freshet.Endpoint>
+---@field authorize? fun(request: freshet.Request, options: table): boolean?
+---@field on_activity? fun(activity: freshet.Activity, feed: freshet.Feed, options: table): freshet.Effects?
+---@field on_follow? fun(follow: freshet.Follow, options: table): freshet.FollowDecision?
+---@field fanout? fun(feed: freshet.CountedFeed, options: table): freshet.Fanout?
+---@field visible? fun(activity: freshet.Activity, reader: freshet.Reader, options: table): boolean?
+---@field include? fun(activity: freshet.Activity, feed: freshet.Feed, follow?: freshet.Follow, options: table): boolean?
+
+---@class freshet
+---@field null lightuserdata Stands for JSON's null.
+freshet = {}
+
+---The server's time, in seconds since 1970.
+---@return number
+function freshet.now() end
+
+---@param source string
+---@param target string
+---@return boolean
+function freshet.follows(source, target) end
+
+---@param source string
+---@param target string
+---@return { data: table<string, any>?, pending: boolean, created_at: string }?
+function freshet.follow(source, target) end
+
+---@param feed string
+---@return { followers: integer, following: integer }
+function freshet.counts(feed) end
+
+---Those of the feeds that have followers.
+---@param feeds string[]
+---@return string[]
+function freshet.followed(feeds) end
+
+---The stored activity, whoever may see it.
+---@param id string
+---@return freshet.Activity?
+function freshet.activity(id) end
+
+---Whether either user has blocked the other.
+---@param user string
+---@param other string
+---@return boolean
+function freshet.blocked(user, other) end
+
+---@param name string
+---@return { kind: freshet.Kind, read: freshet.Audience, write: freshet.Audience }?
+function freshet.group(name) end
+
+---Without white space at either end.
+---@param text string?
+---@return string
+function freshet.trim(text) end
+
+---The pieces between occurrences of `separator`, which is plain text. Without one, splits at white space.
+---@param text string?
+---@param separator? string
+---@return string[]
+function freshet.split(text, separator) end
+
+---The form for comparing: normalized and case-folded, with accents kept.
+---@param text string?
+---@return string
+function freshet.fold(text) end
+
+---In characters.
+---@param text string?
+---@return integer
+function freshet.length(text) end
+
+---Folded, in order, with repeats.
+---@param text string?
+---@return string[]
+function freshet.words(text) end
+
+---Folded, unique, without the #. Each is a valid feed id.
+---@param text string?
+---@return string[]
+function freshet.hashtags(text) end
+
+---As typed, unique, without the @. Each is a valid feed id.
+---@param text string?
+---@return string[]
+function freshet.mentions(text) end
+
+---The text's words joined by "-", or nil if it has none or is too long.
+---@param text string?
+---@return string?
+function freshet.feed_id(text) end
+
+---@param text string?
+---@return string
+function freshet.escape_html(text) end
+
+---@param text string?
+---@return string
+function freshet.escape_xml(text) end
+
+---Percent-encoded, for one segment of a path or one value of a query.
+---@param text string?
+---@return string
+function freshet.escape_url(text) end
+
+---Compact, with sorted keys.
+---@param value any
+---@return string
+function freshet.json_encode(value) end
+
+---@param text string
+---@return any value
+---@return string? problem Set if the text is not JSON.
+function freshet.json_decode(text) end
+
+---Marks a table as a JSON array, which matters when it is empty.
+---@generic T: table
+---@param list? T
+---@return T
+function freshet.array(list) end
+
+---ISO 8601 to seconds since 1970. No zone means UTC.
+---@param text string
+---@return number?
+function freshet.parse_time(text) end
+
+---Seconds since 1970 to RFC 3339, such as "2024-05-01T09:30:00.000000Z".
+---@param seconds number
+---@return string
+function freshet.format_time(seconds) end
+
+return freshet
