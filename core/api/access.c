@@ -116,11 +116,13 @@ bool access_allows_else(struct request *request, enum act act, const char *feed,
 
     if (user == NULL)
         return true;
-    if (policy_defines(policy, HOOK_AUTHORIZE))
-        verdict = policy_authorize(policy,
-                                   &(struct access_facts){ user, request->token->claims,
-                                                           request->command->name, acts[act].name, feed },
-                                   &request->err);
+    if (policy_defines(policy, HOOK_AUTHORIZE)) {
+        json_auto_t *claims = token_claims(request->token);
+
+        verdict = policy_authorize(
+            policy, &(struct access_facts){ user, claims, request->command->name, acts[act].name, feed },
+            &request->err);
+    }
     if (verdict == VERDICT_OVER_BUDGET)
         return false;
     return verdict == VERDICT_YES || (verdict == VERDICT_NONE && otherwise) ||

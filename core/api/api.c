@@ -42,7 +42,7 @@ bool api_open(struct api *api, struct event_base *base, struct error *err)
     api->engine = engine_new(base, store, api->policy);
     if (!credentials_load(&api->credentials, api->data_folder, true, err))
         return false;
-    api->tokens.secret = api->credentials.secret;
+    api->tokens = (struct token_verifier){ .engine = api->engine, .secret = api->credentials.secret };
     return true;
 }
 
@@ -58,7 +58,6 @@ void api_free(struct api *api)
     engine_free(api->engine);
     if (api->policy != NULL)
         policy_free(api->policy);
-    token_verifier_clear(&api->tokens);
     credentials_clear(&api->credentials);
     g_hash_table_unref(api->undeclared_logged);
     g_free((char *)api->host.home);

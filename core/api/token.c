@@ -7,7 +7,7 @@
 #include <sodium.h>
 
 #define TOKEN_MAX 8192
-#define CACHED_TOKEN_MAX 1024
+#define TABLE_BYTES_PER_TOKEN (3 * sizeof(struct table_slot))
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
 static void append_base64(GString *out, const void *bytes, size_t length)
@@ -106,55 +106,80 @@ static const char *text_claim(const json_t *claims, const char *name)
     return json_string_value(json_object_get(claims, name)) ?: "";
 }
 
-static bool read_claims(struct token *token, struct error *err)
+json_t *token_claims(const struct token *token)
 {
-    json_t *claims = token->claims;
-    const json_t *number = json_object_get(claims, "user_id");
+    return decode_part(strchr(token->text, '.') + 1, strrchr(token->text, '.'));
+}
 
-    if (json_is_integer(number))
-        json_object_set_new(claims, "user_id", json_sprintf("%lld", json_integer_value(number)));
-    const char *user = text_claim(claims, "user_id");
-    token->user = *user != '\0' && strcmp(user, "*") != 0 ? user : NULL;
+static struct token *token_new(const char *text, const json_t *claims, struct error *err)
+{
+    const json_t *number = json_object_get(claims, "user_id");
+    g_autofree char *digits =
+        json_is_integer(number) ? g_strdup_printf("%lld", json_integer_value(number)) : NULL;
+    struct token made = { .references = 1, .not_before = INT64_MIN, .expires = INT64_MAX };
+    const char *texts[] = { text, digits ?: text_claim(claims, "user_id"), text_claim(claims, "resource"),
+                            text_claim(claims, "action"), text_claim(claims, "feed_id") };
+    size_t size = sizeof made;
+
+    if (!read_time_claim(claims, "nbf", &made.not_before, err) ||
+        !read_time_claim(claims, "exp", &made.expires, err))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        size += strlen(texts[i]) + 1;
+    struct token *token = memcpy(g_malloc(size), &made, sizeof made);
+    char *room = token->text;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        char *copy = room;
+
+        room = stpcpy(copy, texts[i]) + 1;
+        texts[i] = copy;
+    }
+    token->user = *texts[1] != '\0' && strcmp(texts[1], "*") != 0 ? texts[1] : NULL;
+    token->resources = texts[2];
+    token->actions = texts[3];
+    token->feeds = texts[4];
     token->is_user =
         token->user != NULL && json_given(claims, "resource") == NULL && json_given(claims, "action") == NULL;
-    token->resources = text_claim(claims, "resource");
-    token->actions = text_claim(claims, "action");
-    token->feeds = text_claim(claims, "feed_id");
-    token->not_before = INT64_MIN;
-    token->expires = INT64_MAX;
-    return read_time_claim(claims, "nbf", &token->not_before, err) &&
-           read_time_claim(claims, "exp", &token->expires, err);
+    return token;
+}
+
+static void evict(struct engine *engine, struct cached *item)
+{
+    struct token *token = (struct token *)item;
+
+    cache_forget(&engine->cache, item);
+    table_remove(token->verified, token->hash, token);
+    if (token->verified->count == 0)
+        table_clear(token->verified);
+    engine->cache.bytes -= counted_size(token) + TABLE_BYTES_PER_TOKEN;
+    token_unref(token);
+}
+
+static bool has_text(const void *token, const void *text)
+{
+    return strcmp(((const struct token *)token)->text, text) == 0;
 }
 
 struct token *token_verify(struct token_verifier *verifier, const char *text, struct error *err)
 {
+    struct engine *engine = verifier->engine;
     uint64_t hash = hash_text(text);
-    struct token **recent = &verifier->recent[hash % TOKEN_CACHE_SIZE];
+    struct token *token = table_find(&verifier->verified, hash, has_text, text);
 
-    if (*recent != NULL && (*recent)->hash == hash && strcmp((*recent)->text, text) == 0)
-        return token_ref(*recent);
-    json_t *claims = verified_claims(text, verifier->secret, err);
-    if (claims == NULL)
-        return NULL;
-    size_t size = strlen(text) + 1;
-    struct token *token = g_malloc(sizeof *token + size);
-    *token = (struct token){ .references = 1, .hash = hash, .claims = claims };
-    memcpy(token->text, text, size);
-    if (!read_claims(token, err)) {
-        token_unref(token);
-        return NULL;
+    if (token != NULL) {
+        token->cached.used = true;
+        return token_ref(token);
     }
-    if (size <= CACHED_TOKEN_MAX) {
-        token_unref(*recent);
-        *recent = token_ref(token);
-    }
+    json_auto_t *claims = verified_claims(text, verifier->secret, err);
+    if (claims == NULL || (token = token_new(text, claims, err)) == NULL)
+        return NULL;
+    token->hash = hash;
+    token->verified = &verifier->verified;
+    table_add(token->verified, hash, token_ref(token));
+    cache_admit(&engine->cache, &token->cached, evict);
+    engine->cache.bytes += counted_size(token) + TABLE_BYTES_PER_TOKEN;
+    cache_trim(engine, engine->config->memory);
     return token;
-}
-
-void token_verifier_clear(struct token_verifier *verifier)
-{
-    for (size_t i = 0; i < TOKEN_CACHE_SIZE; i++)
-        token_unref(g_steal_pointer(&verifier->recent[i]));
 }
 
 bool token_is_current(const struct token *token, int64_t now, struct error *err)
@@ -173,8 +198,6 @@ struct token *token_ref(struct token *token)
 
 void token_unref(struct token *token)
 {
-    if (token == NULL || --token->references > 0)
-        return;
-    json_decref(token->claims);
-    g_free(token);
+    if (token != NULL && --token->references == 0)
+        g_free(token);
 }

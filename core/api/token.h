@@ -1,17 +1,13 @@
 /* Tokens: JWTs signed with HS256, and the secret itself, which counts as a server token. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
-
-#include <jansson.h>
-
-#define TOKEN_CACHE_SIZE 8192
+#include "feed/engine.h"
 
 struct token {
-    uint32_t references;
+    struct cached cached;
+    struct table *verified; /* that it is in, while it is cached */
     uint64_t hash;
-    json_t *claims;
+    uint32_t references;
     bool is_user;
     const char *user; /* a user token's user, or the reader that a server token names; may be NULL */
 
@@ -22,18 +18,21 @@ struct token {
 
     int64_t not_before;
     int64_t expires;
-    char text[];
+    char text[]; /* and after it the strings above */
 };
 
-/* Remembers tokens whose signatures were good, since a client sends the same one with every request. */
+/* A client sends the same token with every request, so those that verified are cached, under `memory`. */
 struct token_verifier {
+    struct engine *engine;
     const char *secret;
-    struct token *recent[TOKEN_CACHE_SIZE];
+    struct table verified;
 };
 
 /* A new reference. Says nothing about time: see token_is_current. */
 struct token *token_verify(struct token_verifier *verifier, const char *text, struct error *err);
-void token_verifier_clear(struct token_verifier *verifier);
+
+/* A new reference to all of a user token's claims. */
+json_t *token_claims(const struct token *token);
 
 bool token_is_current(const struct token *token, int64_t now, struct error *err);
 struct token *token_ref(struct token *token);
