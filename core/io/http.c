@@ -2,6 +2,7 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/bufferevent_struct.h>
 #include <event2/event.h>
 #include <event2/keyvalq_struct.h>
 
@@ -150,5 +151,10 @@ void http_reply(struct http_server *server, struct evhttp_request *request, int 
         evbuffer_add_reference(evhttp_request_get_output_buffer(request), body->str, body->len, on_sent,
                                g_memdup2(&(struct unsent){ server, body }, sizeof(struct unsent)));
     }
+    /* Write in this turn of the loop, rather than ask epoll whether an empty socket has room. */
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    struct bufferevent *stream = connection != NULL ? evhttp_connection_get_bufferevent(connection) : NULL;
     evhttp_send_reply(request, status, status == 429 ? "Too Many Requests" : NULL, NULL);
+    if (stream != NULL)
+        event_active(&stream->ev_write, EV_WRITE, 0);
 }

@@ -13,6 +13,9 @@
 #define SLOTS_MAX 256
 #define UNSENT_MAX (512 * 1024)
 
+/* Held replies leave at this size, while they are still in the CPU's cache. */
+#define HELD_MAX (128 * 1024)
+
 /* Reading goes on while requests wait, because some clients write a whole pipeline before they read. */
 #define INPUT_MAX (16 * 1024 * 1024)
 
@@ -27,6 +30,7 @@ struct reply_slot {
 struct pipeline {
     struct pipeline_server *server;
     GList link;
+    GList held; /* its data is NULL unless it is in the server's queue */
     int socket;
     struct event *readable;
     struct event *writable;
@@ -53,6 +57,9 @@ struct pipeline_server {
     const struct pipeline_protocol *protocol;
     void *context;
     GQueue pipelines;
+    GQueue held;
+    size_t held_bytes;
+    struct event *release;
     char scratch[READ_SIZE];
 };
 
@@ -155,10 +162,17 @@ static void flush(struct pipeline *pipeline)
         pipeline->broken = true;
 }
 
+static void stop_holding(struct pipeline *pipeline)
+{
+    if (g_steal_pointer(&pipeline->held.data) != NULL)
+        g_queue_unlink(&pipeline->server->held, &pipeline->held);
+}
+
 static void destroy(struct pipeline *pipeline)
 {
     struct pipeline_server *server = pipeline->server;
 
+    stop_holding(pipeline);
     server->protocol->closed(pipeline, server->context);
     drop_sent(pipeline, pipeline->unsent);
     /* Closing over unread input would reset the connection, and could take the last replies with it. */
@@ -240,6 +254,35 @@ static void on_writable(G_GNUC_UNUSED evutil_socket_t socket, G_GNUC_UNUSED shor
     settle(pipeline);
 }
 
+static void release_held(G_GNUC_UNUSED evutil_socket_t socket, G_GNUC_UNUSED short what, void *context)
+{
+    struct pipeline_server *server = context;
+
+    server->held_bytes = 0;
+    while (server->held.head != NULL) {
+        struct pipeline *pipeline = server->held.head->data;
+
+        stop_holding(pipeline);
+        settle(pipeline);
+    }
+}
+
+/* Replies wait for those of the other ready connections. Sent together they wake a client once, where one at
+ * a time each would pay for waking it. */
+static void hold_replies(struct pipeline *pipeline)
+{
+    struct pipeline_server *server = pipeline->server;
+
+    stop_holding(pipeline);
+    pipeline->held.data = pipeline;
+    g_queue_push_tail_link(&server->held, &pipeline->held);
+    server->held_bytes += pipeline->unsent;
+    if (server->held_bytes >= HELD_MAX)
+        release_held(-1, 0, server);
+    else
+        event_active(server->release, 0, 0);
+}
+
 static void on_readable(evutil_socket_t socket, G_GNUC_UNUSED short what, void *context)
 {
     struct pipeline *pipeline = context;
@@ -259,7 +302,7 @@ static void on_readable(evutil_socket_t socket, G_GNUC_UNUSED short what, void *
         if (consumed < length)
             pipeline->input = g_string_new_len(bytes + consumed, length - consumed);
     }
-    settle(pipeline);
+    hold_replies(pipeline);
 }
 
 static void on_accept(struct evconnlistener *listener, evutil_socket_t socket,
@@ -287,6 +330,7 @@ struct pipeline_server *pipeline_server_new(struct evconnlistener *listener,
     server->listener = listener;
     server->protocol = protocol;
     server->context = context;
+    server->release = event_new(evconnlistener_get_base(listener), -1, 0, release_held, server);
     evconnlistener_set_cb(listener, on_accept, server);
     return server;
 }
@@ -306,6 +350,7 @@ void pipeline_server_free(struct pipeline_server *server)
 {
     while (server->pipelines.head != NULL)
         destroy(server->pipelines.head->data);
+    event_free(server->release);
     evconnlistener_free(server->listener);
     g_free(server);
 }
