@@ -14,9 +14,9 @@ CFLAGS ?= -O2 -g -flto=auto
 WERROR ?=
 
 INSTALL_PACKAGES := .ci/install-packages
-LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib
+LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib jemalloc
 BUILD_PACKAGES := gcc libc6-dev pkg-config libevent-dev libsqlite3-dev libjansson-dev liblua5.4-dev \
-	libglib2.0-dev libsodium-dev zlib1g-dev
+	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev
 
 # Expanded in recipes only, by which time pkg-config and the libraries are installed.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow $(WERROR) -pthread -Icore \

@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+/* Read by jemalloc. A page gathers activities from all over the cache, and small pages would miss the TLB on
+ * each. */
+__attribute__((used)) const char *malloc_conf = "thp:always,narenas:2,tcache_nslots_large:64";
+
 static const struct {
     const char *name;
     int (*main)(int argc, char **argv);

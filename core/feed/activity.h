@@ -3,17 +3,26 @@
 
 #include "feed/engine.h"
 
+/* What a plain page touches comes last, next to the text. */
 struct activity {
     struct cached cached;
+    char *rendering; /* holds `shown` if that is not the body */
+    struct record record;
+    struct slice shown; /* a JSON object, without `origin` */
     uint32_t references;
     uint32_t generation; /* of the policy that `shown` follows */
-    struct slice shown;  /* a JSON object, without `origin` */
-    struct record record;
-    char *rendering;   /* holds `shown` if that is not the body */
-    bool lacks_values; /* its type computes a field that it does not have */
-    bool outdated;     /* it was written again after this copy was read */
+    bool lacks_values;   /* its type computes a field that it does not have */
+    bool outdated;       /* it was written again after this copy was read */
     char text[];
 };
+
+/* Worth calling a few activities ahead of the one being written; a whole page at once is more than the CPU
+ * takes. */
+static inline void activity_prefetch_text(const struct activity *activity)
+{
+    for (size_t offset = 0; activity != NULL && offset < MIN(activity->shown.length, 1024) + 64; offset += 64)
+        __builtin_prefetch(activity->shown.bytes + offset);
+}
 
 /* Copies the record. Any thread may call this. */
 struct activity *activity_new(const struct record *record);

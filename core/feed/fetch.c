@@ -3,10 +3,6 @@
 #include "base/json.h"
 #include "store/activities.h"
 
-/* The header and a usual body. */
-#define PREFETCH_BYTES 640
-#define CACHE_LINE 64
-
 /* Computed values on their way to the store. Reads that need them wait, so each is computed once. */
 struct flight {
     struct engine *engine;
@@ -51,10 +47,13 @@ static bool take_from_cache(struct fetch *fetch)
     bool all = true;
 
     for (size_t i = 0; i < fetch->count; i++) {
-        const char *likely = table_find(&engine->activities, key_hash(fetch->slots[i].key), NULL, NULL);
+        const struct activity *likely =
+            table_find(&engine->activities, key_hash(fetch->slots[i].key), NULL, NULL);
 
-        for (size_t offset = 0; likely != NULL && offset < PREFETCH_BYTES; offset += CACHE_LINE)
-            __builtin_prefetch(likely + offset);
+        if (likely != NULL) {
+            __builtin_prefetch(likely);
+            __builtin_prefetch(&likely->shown);
+        }
     }
     for (struct fetch_slot *slot = fetch->slots; slot < fetch->slots + fetch->count; slot++) {
         if (!slot->settled && (slot->activity = activities_find(engine, slot->key)) != NULL) {

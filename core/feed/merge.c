@@ -58,7 +58,8 @@ void merge_run(struct merge *merge, struct lane *lanes, size_t count, struct lan
         driver->advance(driver, top);
         if (top->state == LANE_END)
             *top = lanes[--count];
-        sift_down(lanes, count, 0);
+        if (count > 1)
+            sift_down(lanes, count, 0);
     }
 }
 

@@ -4,6 +4,8 @@
 #define ROUND_ACTIVITIES_MAX 256
 #define ROUND_SKIPS_MAX 4096
 
+#define PREFETCH_AHEAD 4
+
 static void finish(struct scan *scan)
 {
     bool cold = scan->candidates.queries + scan->fetch.queries > 0;
@@ -90,7 +92,7 @@ static void choose_activities(struct scan *scan)
 static enum passage judge(struct scan *scan, struct item *item, size_t first, size_t end)
 {
     const struct record *record = &item->activity->record;
-    bool idle = gate_is_idle(scan->gate);
+    bool idle = scan->gate_is_idle;
     bool routed = false;
 
     if (scan->wants != NULL && !scan->wants(scan, item->activity))
@@ -145,11 +147,16 @@ static void judge_fetched(struct scan *scan)
 
     if (scan->fetch.failed)
         scan->finished = scan->failed = true;
+    scan->gate_is_idle = gate_is_idle(scan->gate);
+    for (size_t i = 0; i < MIN(scan->fetch.count, PREFETCH_AHEAD); i++)
+        activity_prefetch_text(scan->fetch.slots[i].activity);
     for (size_t i = 0; i < scan->fetch.count && !scan->finished; i++) {
         const struct fetch_slot *slot = &scan->fetch.slots[i];
         struct item item = { .activity = slot->activity, .arrived = INT64_MAX };
         size_t end = end_of_routes(merge, route);
 
+        if (i + PREFETCH_AHEAD < scan->fetch.count)
+            activity_prefetch_text(slot[PREFETCH_AHEAD].activity);
         if (passes_limits(scan, slot->key))
             count_item(scan, &item, slot->key,
                        item.activity != NULL ? judge(scan, &item, route, end) : GATE_HIDES);

@@ -44,6 +44,7 @@ struct scan {
     size_t first_route; /* of the first candidate fetched */
     int64_t depth;      /* candidates passed, if the merge began at the top */
     int64_t oldest;     /* the time that max_age allows */
+    bool gate_is_idle;  /* during one round */
     bool is_later_page;
     bool finished;
     bool failed;
