@@ -170,6 +170,8 @@ struct response error_response(const struct error *err, int64_t started)
         [ERROR_NONE] = { 500, -1, "InternalServerException" },
         [ERROR_INPUT] = { 400, 4, "InputException" },
         [ERROR_FEED_CONFIG] = { 400, 6, "FeedConfigException" },
+        [ERROR_RANKING] = { 400, 11, "RankingException" },
+        [ERROR_NO_RANKING] = { 400, 12, "MissingRankingException" },
         [ERROR_API_KEY] = { 401, 2, "ApiKeyException" },
         [ERROR_CREDENTIALS] = { 401, 3, "SignatureException" },
         [ERROR_NOT_ALLOWED] = { 403, 17, "NotAllowedException" },

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/name.h"
+#include "script/format.h"
 #include "script/rule.h"
 #include "script/settings.h"
 
@@ -11,6 +12,8 @@
 
 #define KB ((size_t)1024)
 #define INBOX_DEFAULT 400
+#define WINDOW_DEFAULT 1000
+#define FORMAT_DEFAULT "{{ verb }}_{{ time.strftime('%Y-%m-%d') }}"
 #define GROUP_NAME_MAX 64
 
 struct shared_config {
@@ -52,6 +55,8 @@ static const struct rule group_keys[] = {
     { .name = "inbox", .type = VALUE_INTEGER, BETWEEN(0, 100000) },
     { .name = "depth", .type = VALUE_INTEGER, BETWEEN(1, 100000) },
     { .name = "max_age" },
+    { .name = "window", .type = VALUE_INTEGER, BETWEEN(1, 10000) },
+    { .name = "format", .type = VALUE_STRING, .max_length = FORMAT_MAX },
     { .name = "followers_see_last", .type = VALUE_INTEGER, BETWEEN(1, 1000) },
     { 0 },
 };
@@ -161,6 +166,33 @@ static bool read_prefixes(struct shared_config *shared, const json_t *list, stru
     return true;
 }
 
+static bool read_format(struct arena *arena, const json_t *table, const char *outer, struct group *group,
+                        struct error *err)
+{
+    const char *text = json_string_value(json_object_get(table, "format"));
+    struct path path = path_to(outer, "format");
+
+    if (group->kind == GROUP_FLAT)
+        return text == NULL || fail_field(err, path.text, "needs kind = \"aggregated\" or \"notification\"");
+    group->format = format_compile(arena, text ?: FORMAT_DEFAULT, path.text, err);
+    return group->format != NULL;
+}
+
+/* Where the window is in use the inbox holds all of it, with room for entries that are hidden or removed. */
+static void read_depths(const json_t *table, struct group *group)
+{
+    const json_t *window = json_given(table, "window");
+    const json_t *inbox = json_given(table, "inbox");
+
+    group->window = window != NULL ? (int)json_integer_value(window) : WINDOW_DEFAULT;
+    if (inbox != NULL)
+        group->inbox = (int)json_integer_value(inbox);
+    else if (window != NULL || group->kind != GROUP_FLAT)
+        group->inbox = MAX(group->window + group->window / 4, INBOX_DEFAULT);
+    else
+        group->inbox = INBOX_DEFAULT;
+}
+
 static bool read_group(struct arena *arena, const char *name, json_t *table, struct group *group,
                        struct error *err)
 {
@@ -182,19 +214,18 @@ static bool read_group(struct arena *arena, const char *name, json_t *table, str
         !read_duration(table, "max_age", path.text, &max_age, err))
         return false;
 
-    const json_t *inbox = json_given(table, "inbox");
     *group = (struct group){
         .name = arena_text(arena, name),
         .kind = kind,
         .read = read,
         .write = write,
         .own = arena_text(arena, json_string_value(json_object_get(table, "own"))),
-        .inbox = inbox != NULL ? (int)json_integer_value(inbox) : INBOX_DEFAULT,
         .depth = (int)json_integer_value(json_object_get(table, "depth")),
         .max_age = max_age,
         .followers_see_last = (int)json_integer_value(json_object_get(table, "followers_see_last")),
     };
-    return true;
+    read_depths(table, group);
+    return read_format(arena, table, path.text, group, err);
 }
 
 static bool check_own(const struct config *config, const struct group *group, struct error *err)

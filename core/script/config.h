@@ -15,11 +15,13 @@ struct group {
     enum group_kind kind;
     enum audience read;
     enum audience write;
-    const char *own;        /* the flat group whose feed of the same id is always included, or NULL */
-    int inbox;              /* entries kept in memory for one feed */
-    int depth;              /* 0 for no limit, as are the next two */
-    int64_t max_age;        /* microseconds */
-    int followers_see_last; /* at most 1000 */
+    const char *own;             /* the flat group whose feed of the same id is always included, or NULL */
+    int inbox;                   /* entries kept in memory for one feed */
+    int window;                  /* the newest visible entries that are grouped or ranked */
+    const struct format *format; /* NULL if it is flat */
+    int depth;                   /* 0 for no limit, as are the next two */
+    int64_t max_age;             /* microseconds */
+    int followers_see_last;      /* at most 1000 */
 };
 
 struct config {

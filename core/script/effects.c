@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/name.h"
+#include "script/bridge.h"
 #include "script/settings.h"
 #include "script/view.h"
 
@@ -91,6 +92,7 @@ struct activity_write {
     const struct record *activity;
     const struct record *previous;
     const char *feed;
+    const json_t *reaction;
     struct arena *arena;
     struct effects *effects;
 };
@@ -264,8 +266,9 @@ static bool add_effects(void *context, json_t *answer, struct error *err)
            add_limits(write, json_given(answer, "limit"), err);
 }
 
-bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
-                        const char *feed, struct arena *arena, struct effects *effects, struct error *err)
+static bool gather_effects(struct policy *policy, enum hook which,
+                           void (*push)(lua_State *lua, const void *write), struct activity_write *write,
+                           struct error *err)
 {
     static const struct rule keys[] = {
         { .name = "reject", .type = VALUE_STRING },
@@ -275,13 +278,40 @@ bool policy_on_activity(struct policy *policy, const struct record *activity, co
         { .name = "limit" },
         { 0 },
     };
-    static const struct write_hook hook = { HOOK_ON_ACTIVITY, keys, push_activity, add_effects };
-    struct activity_write write = { policy->config, activity, previous, feed, arena, effects };
+    const struct write_hook hook = { which, keys, push, add_effects };
+    struct effects *effects = write->effects;
 
     *effects = (struct effects){ 0 };
-    if (run_write_hook(policy, &hook, &write, err))
+    if (run_write_hook(policy, &hook, write, err))
         return true;
     json_decref(effects->set);
     *effects = (struct effects){ 0 };
     return false;
+}
+
+bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
+                        const char *feed, struct arena *arena, struct effects *effects, struct error *err)
+{
+    struct activity_write write = { policy->config, activity, previous, feed, NULL, arena, effects };
+
+    return gather_effects(policy, HOOK_ON_ACTIVITY, push_activity, &write, err);
+}
+
+static void push_reaction(lua_State *lua, const void *facts)
+{
+    const struct activity_write *write = facts;
+
+    bridge_push(lua, write->reaction);
+    if (write->activity != NULL)
+        view_push_activity(lua, write->activity, NULL);
+    else
+        lua_pushnil(lua);
+}
+
+bool policy_on_reaction(struct policy *policy, const json_t *reaction, const struct record *activity,
+                        struct arena *arena, struct effects *effects, struct error *err)
+{
+    struct activity_write write = { policy->config, activity, NULL, NULL, reaction, arena, effects };
+
+    return gather_effects(policy, HOOK_ON_REACTION, push_reaction, &write, err);
 }

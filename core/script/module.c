@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "script/bridge.h"
+#include "script/decay.h"
 #include "script/rule.h"
 
 #include <math.h>
@@ -127,8 +128,9 @@ static int refuse_change(lua_State *lua)
 static void push_contents(lua_State *lua, struct host *host)
 {
     static const luaL_Reg helpers[] = {
-        { "json_encode", encode_json }, { "json_decode", decode_json }, { "array", make_array },
-        { "parse_time", parse_time },   { "format_time", format_time }, { 0 },
+        { "json_encode", encode_json },   { "json_decode", decode_json }, { "array", make_array },
+        { "parse_time", parse_time },     { "format_time", format_time }, { "decay_exp", decay_exp },
+        { "decay_linear", decay_linear }, { "decay_gauss", decay_gauss }, { 0 },
     };
 
     luaL_newlib(lua, helpers);

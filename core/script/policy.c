@@ -17,9 +17,12 @@ static const struct rule script_keys[] = {
     [HOOK_FANOUT] = { .name = "fanout", .type = VALUE_FUNCTION },
     [HOOK_VISIBLE] = { .name = "visible", .type = VALUE_FUNCTION },
     [HOOK_INCLUDE] = { .name = "include", .type = VALUE_FUNCTION },
+    [HOOK_GROUP] = { .name = "group", .type = VALUE_FUNCTION },
+    [HOOK_ON_REACTION] = { .name = "on_reaction", .type = VALUE_FUNCTION },
     [HOOK_COUNT] = { .name = "options", .type = VALUE_OBJECT },
     { .name = "types", .type = VALUE_OBJECT },
     { .name = "endpoints", .type = VALUE_OBJECT },
+    { .name = "rankings", .type = VALUE_OBJECT },
     { 0 },
 };
 
@@ -122,7 +125,7 @@ static bool declare(struct policy *policy, struct script *script, GArray *option
             g_ptr_array_add(policy->hooks[hook],
                             script_add_callback(script, (const char *[]){ script_keys[hook].name, NULL }));
     return options_declare(script, option_rules, err) && types_declare(policy, script, err) &&
-           endpoints_declare(policy, script, err);
+           endpoints_declare(policy, script, err) && rankings_declare(policy, script, err);
 }
 
 /* "scripts.auction" for "./rules/auction.lua". */
@@ -181,6 +184,7 @@ struct policy *policy_load(const char *config_path, const struct host *host, str
 
     policy->scripts = g_ptr_array_new_with_free_func(script_free);
     policy->types = g_hash_table_new(g_str_hash, g_str_equal);
+    policy->rankings = g_hash_table_new(g_str_hash, g_str_equal);
     policy->endpoints = g_hash_table_new(g_str_hash, g_str_equal);
     for (int hook = 0; hook < HOOK_COUNT; hook++)
         policy->hooks[hook] = g_ptr_array_new();
@@ -209,6 +213,7 @@ void policy_free(struct policy *policy)
         g_ptr_array_unref(policy->hooks[hook]);
     g_hash_table_unref(policy->types);
     g_hash_table_unref(policy->endpoints);
+    g_hash_table_unref(policy->rankings);
     g_ptr_array_unref(policy->scripts);
     json_decref(policy->settings);
     config_unref(policy->config);

@@ -46,6 +46,8 @@ enum hook {
     HOOK_FANOUT,
     HOOK_VISIBLE,
     HOOK_INCLUDE,
+    HOOK_GROUP,
+    HOOK_ON_REACTION,
     HOOK_COUNT
 };
 
@@ -87,6 +89,10 @@ enum verdict policy_visible(struct policy *policy, const struct record *activity
 /* `follow` is NULL for the feed's own entries. */
 enum verdict policy_include(struct policy *policy, const struct record *activity, const char *feed,
                             const struct follow_facts *follow, struct error *err);
+
+/* VERDICT_YES if a script named the activity's group, which is then in `key`. */
+enum verdict policy_group(struct policy *policy, const struct record *activity, const char *feed,
+                          GString *key, struct error *err);
 
 /* True to push. With no answer it pushes; after a failure it pulls. */
 bool policy_pushes(struct policy *policy, const struct feed_facts *feed);
@@ -132,6 +138,43 @@ struct effects {
 /* `previous` is NULL unless this is an edit. The arrays and strings of `effects` are put in `arena`. */
 bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
                         const char *feed, struct arena *arena, struct effects *effects, struct error *err);
+
+/* `activity` is NULL if the reaction's is not stored. Otherwise as policy_on_activity. */
+bool policy_on_reaction(struct policy *policy, const json_t *reaction, const struct record *activity,
+                        struct arena *arena, struct effects *effects, struct error *err);
+
+/* ---- Rankings */
+
+struct ranking {
+    bool needs_reactions;
+};
+
+struct ranking_facts {
+    const char *name;
+    const char *feed;
+    const char *reader; /* NULL for an anonymous one */
+    int64_t now;
+    const json_t *vars; /* the request's, or NULL */
+    bool keeps_vars;    /* whether the score's own are wanted */
+};
+
+struct ranked_item {
+    const struct record *activity;
+    const char *origin;      /* the caller's own */
+    const json_t *reactions; /* counts by kind, or NULL for none */
+
+    /* The outcome. */
+    double score;
+    json_t *vars; /* the caller releases it, even after a failure */
+};
+
+/* Fails with ERROR_NO_RANKING. */
+const struct ranking *policy_find_ranking(const struct policy *policy, const char *name, struct error *err);
+
+/* Scores all the items within one call's budget. Fails as policy_find_ranking does, with ERROR_RANKING for a
+ * throw or a bad score, and with ERROR_UNAVAILABLE when over budget. */
+bool policy_rank(struct policy *policy, const struct ranking_facts *facts, struct ranked_item *items,
+                 size_t count, struct error *err);
 
 /* ---- Types */
 

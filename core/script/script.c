@@ -222,25 +222,32 @@ static int64_t nanoseconds(void)
     return now.tv_sec * 1000 * SECOND + now.tv_nsec;
 }
 
-json_t *callback_call(struct policy *policy, struct callback *callback,
-                      void (*push)(lua_State *lua, const void *facts), const void *facts, struct error *err)
+bool callback_run(struct policy *policy, struct callback *callback,
+                  void (*job)(lua_State *lua, void *context), void *context, struct error *err)
 {
     struct sandbox *sandbox = policy->loader->sandbox;
-    struct call call = { callback, push, facts, NULL };
     bool timed = callback->calls++ < TIMED_EVERY || callback->calls % TIMED_EVERY == 0;
     int64_t start = timed ? nanoseconds() : 0;
     enum outcome outcome =
-        sandbox_run(sandbox, policy->config->script_time, make_call, &call, callback->place, err);
+        sandbox_run(sandbox, policy->config->script_time, job, context, callback->place, err);
 
     if (outcome == OUTCOME_DONE && timed) {
         callback->timed_calls++;
         callback->timed_nanoseconds += nanoseconds() - start;
     }
     if (outcome == OUTCOME_DONE)
-        return call.answer;
+        return true;
     fail(err, err->kind, "%s (in %s)", err->detail, callback->name);
     count_failure(callback, err);
     if (outcome == OUTCOME_OVER_BUDGET && sandbox->out_of_memory && !sandbox->loading)
         restart_if_hoarding(policy);
-    return NULL;
+    return false;
+}
+
+json_t *callback_call(struct policy *policy, struct callback *callback,
+                      void (*push)(lua_State *lua, const void *facts), const void *facts, struct error *err)
+{
+    struct call call = { callback, push, facts, NULL };
+
+    return callback_run(policy, callback, make_call, &call, err) ? call.answer : NULL;
 }

@@ -15,7 +15,7 @@ struct script {
     GPtrArray *callbacks;
 };
 
-/* A hook, a field's `compute` or an endpoint. */
+/* A hook, a field's `compute`, a ranking or an endpoint. */
 struct callback {
     struct script *script;
     char **keys; /* from the script's table down to the function */
@@ -41,6 +41,7 @@ struct policy {
     GPtrArray *hooks[HOOK_COUNT]; /* callbacks, in the order that they run */
     GHashTable *types;            /* by verb */
     GHashTable *endpoints;        /* by name */
+    GHashTable *rankings;         /* by name */
     size_t memory_at_start;
     struct arena arena;
 };
@@ -57,6 +58,10 @@ struct callback *script_add_callback(struct script *script, const char *const *k
 
 /* Gives the script its options, and looks up its callbacks. */
 bool script_bind(struct policy *policy, struct script *script, struct error *err);
+
+/* Runs a job that calls the callback, under the budget of one call. Logs and counts a failure. */
+bool callback_run(struct policy *policy, struct callback *callback,
+                  void (*job)(lua_State *lua, void *context), void *context, struct error *err);
 
 /* Calls with what `push` pushes, and then the script's options. Returns the answer, where nil is null, or
  * NULL after a failure, which it logs and counts. */
@@ -77,6 +82,8 @@ bool options_accept(struct script *script, const struct rule *rules, json_t *giv
 
 bool types_declare(struct policy *policy, struct script *script, struct error *err);
 void types_finish(struct policy *policy);
+
+bool rankings_declare(struct policy *policy, struct script *script, struct error *err);
 
 bool endpoints_declare(struct policy *policy, struct script *script, struct error *err);
 

@@ -78,6 +78,38 @@ enum verdict policy_include(struct policy *policy, const struct record *activity
     return ask(policy, HOOK_INCLUDE, true, push_include, &sighting, err);
 }
 
+static void push_group(lua_State *lua, const void *facts)
+{
+    const struct sighting *sighting = facts;
+
+    view_push_activity(lua, sighting->activity, NULL);
+    view_push_feed(lua, sighting->feed);
+}
+
+enum verdict policy_group(struct policy *policy, const struct record *activity, const char *feed,
+                          GString *key, struct error *err)
+{
+    struct sighting sighting = { .activity = activity, .feed = feed };
+
+    for (guint i = 0; i < policy->hooks[HOOK_GROUP]->len; i++) {
+        struct callback *callback = policy->hooks[HOOK_GROUP]->pdata[i];
+        json_auto_t *answer = callback_call(policy, callback, push_group, &sighting, err);
+
+        if (answer == NULL)
+            return err->kind == ERROR_UNAVAILABLE ? VERDICT_OVER_BUDGET : VERDICT_NO;
+        if (json_is_string(answer)) {
+            g_string_assign(key, json_string_value(answer));
+            return VERDICT_YES;
+        }
+        if (!json_is_null(answer)) {
+            fail(err, ERROR_INTERNAL, "it must be a string or nil");
+            callback_blame(callback, err);
+            return VERDICT_NO;
+        }
+    }
+    return VERDICT_NONE;
+}
+
 static void push_fanout(lua_State *lua, const void *feed)
 {
     view_push_counted_feed(lua, feed);
