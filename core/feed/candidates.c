@@ -7,6 +7,18 @@
 /* What a first read loads. Most readers never go further, and those who do get the whole inbox next. */
 #define SHALLOW_DEPTH 64
 
+/* The links to one feed are next to each other, oldest window first. */
+static int64_t admitted_at(const struct view *view, const struct route *route)
+{
+    size_t end = view_find_link(view, route->feed->hash, route->feed->name) - view->links + 1;
+    int64_t opened = 0;
+
+    for (size_t i = end; i-- > 0 && view->links[i].feed == route->feed;)
+        if (link_admits(&view->links[i], route->key, route->arrived, true))
+            opened = view->links[i].window.opened;
+    return MAX(route->arrived, opened);
+}
+
 static void describe_routes(struct candidates *candidates, const struct view *view)
 {
     const struct merge *merge = &candidates->merge;
@@ -21,6 +33,8 @@ static void describe_routes(struct candidates *candidates, const struct view *vi
             view->has_data ? view_find_link(view, feed->hash, feed->name)->extra : NULL;
 
         candidates->vias[i] = (struct via){ feed != view->feed ? feed->name : NULL, { 0 } };
+        if (candidates->dates_by_follows && feed != view->feed)
+            merge->routes[i].arrived = admitted_at(view, &merge->routes[i]);
         if (extra != NULL)
             candidates->vias[i].data = (struct slice){ extra->data, extra->data_length };
     }
@@ -85,7 +99,7 @@ bool candidates_next(struct candidates *candidates, bool near_top)
 {
     struct engine *engine = candidates->engine;
     struct view *view = registry_find_view(engine, candidates->feed);
-    size_t warm_depth = view == NULL ? SHALLOW_DEPTH : !view->deep || near_top ? engine->source_depth : 0;
+    size_t warm_depth = view == NULL ? SHALLOW_DEPTH : !view->deep || near_top ? candidates->kept : 0;
 
     arena_clear(&candidates->copies);
     if (view != NULL && take_from_memory(candidates, view))
@@ -94,7 +108,7 @@ bool candidates_next(struct candidates *candidates, bool near_top)
     candidates->cold =
         (struct cold_read){ .feed = candidates->feed,
                             .config = candidates->config,
-                            .source_depth = engine->source_depth,
+                            .source_depth = candidates->kept,
                             .warm_depth = candidates->config == engine->config ? warm_depth : 0 };
     candidates->layout = engine->layout;
     candidates->from_store = true;

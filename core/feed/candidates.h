@@ -18,6 +18,8 @@ struct candidates {
     const char *feed;
     struct error *err; /* filled on failure */
     void (*done)(struct candidates *candidates, bool ok);
+    uint32_t kept;         /* how deep memory is filled for this feed */
+    bool dates_by_follows; /* a route arrives no earlier than the follow that admits it */
 
     struct merge merge; /* the caller sets the span and `want`, and reads the keys of the routes */
     struct via *vias;   /* one for each route */

@@ -5,9 +5,6 @@
 #include "feed/objects.h"
 #include "feed/registry.h"
 
-/* So that a group with no inbox still reads its first pages from memory. */
-#define SOURCE_DEPTH_MIN 128
-
 static void hear_change(void *context, const struct change *change)
 {
     struct engine *engine = context;

@@ -10,6 +10,9 @@
 
 #include <event2/event.h>
 
+/* So that a group with no inbox still reads its first pages from memory. */
+#define SOURCE_DEPTH_MIN 128
+
 struct engine {
     struct event_base *base;
     struct store *store;

@@ -177,6 +177,15 @@ static bool judge_candidates(struct scan *scan)
     return true;
 }
 
+/* Whether memory should have had the next candidates. The margin keeps a refill from following each removal.
+ */
+static bool is_near_top(const struct scan *scan)
+{
+    int64_t kept = scan->candidates.kept;
+
+    return key_equal(scan->from, KEY_TOP) && scan->depth < (scan->reads_window ? kept - kept / 8 : kept / 2);
+}
+
 static void run_rounds(struct scan *scan)
 {
     struct merge *merge = &scan->candidates.merge;
@@ -187,8 +196,7 @@ static void run_rounds(struct scan *scan)
         if (key_less(scan->from, merge->from))
             skips = scan->group->depth - scan->depth;
         merge->want = MIN(skips, ROUND_SKIPS_MAX) + activities_wanted(scan);
-        bool near_top = key_equal(scan->from, KEY_TOP) && scan->depth < scan->engine->source_depth / 2;
-        if (!candidates_next(&scan->candidates, near_top) || !judge_candidates(scan))
+        if (!candidates_next(&scan->candidates, is_near_top(scan)) || !judge_candidates(scan))
             return;
     }
     finish(scan);
@@ -211,6 +219,14 @@ static void on_fetched(struct fetch *fetch)
     run_rounds(scan);
 }
 
+void scan_aim_at_window(struct scan *scan)
+{
+    scan->from = KEY_TOP;
+    scan->to = KEY_BOTTOM;
+    scan->limit = scan->group->window;
+    scan->reads_window = true;
+}
+
 void scan_start(struct scan *scan)
 {
     const struct group *group = scan->group;
@@ -222,6 +238,8 @@ void scan_start(struct scan *scan)
         .feed = scan->feed,
         .err = scan->err,
         .done = on_candidates,
+        .kept = group->inbox > 0 ? MAX(group->inbox, SOURCE_DEPTH_MIN) : scan->engine->source_depth,
+        .dates_by_follows = scan->reads_window,
         /* Only counting from the top can tell how deep a cursor lies. */
         .merge = { .from = group->depth > 0 ? KEY_TOP : scan->from, .to = scan->to },
     };

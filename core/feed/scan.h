@@ -14,7 +14,7 @@
 struct item {
     struct activity *activity;
     const char *origin; /* NULL if it is the feed's own */
-    int64_t arrived;    /* the change that first brought it by one of its routes */
+    int64_t arrived;    /* the change that first brought it by one of its routes; see scan_aim_at_window */
 };
 
 struct scan {
@@ -45,10 +45,15 @@ struct scan {
     int64_t depth;      /* candidates passed, if the merge began at the top */
     int64_t oldest;     /* the time that max_age allows */
     bool gate_is_idle;  /* during one round */
+    bool reads_window;
     bool is_later_page;
     bool finished;
     bool failed;
 };
+
+/* Sets the span and the limit to the group's `window`, which is then kept in memory if the inbox has room. An
+ * item that a follow brought along then counts as having arrived with that follow. */
+void scan_aim_at_window(struct scan *scan);
 
 /* `done` may run before this returns, and may free the scan. */
 void scan_start(struct scan *scan);
