@@ -147,16 +147,6 @@ static bool convert_list(struct request *request, const struct arg *arg, struct 
     return true;
 }
 
-static bool convert_cursor(struct request *request, const struct arg *arg, struct arg_value *value)
-{
-    struct key *key = request_state(request, struct key);
-
-    value->key = key;
-    return key_parse(value->text, key) == KEY_VALID ||
-           fail_field(&request->err, arg->name,
-                      "must be an activity id, which is a version-1 UUID; got \"%.80s\"", value->text);
-}
-
 static json_t *parse_json(struct request *request, const char *field, struct slice text)
 {
     if (text.length > BODY_MAX) {
@@ -185,8 +175,6 @@ static bool convert(struct request *request, const struct arg *arg, struct arg_v
         return convert_flag(request, arg, value);
     case ARG_LIST:
         return convert_list(request, arg, value);
-    case ARG_CURSOR:
-        return convert_cursor(request, arg, value);
     case ARG_JSON:
         return (value->json = parse_json(request, arg->name, slice_of(value->text))) != NULL;
     }

@@ -1,5 +1,6 @@
 /* Gives a request the text of its arguments. */
 #include "api/request.h"
+#include "base/json.h"
 
 bool request_bind(struct request *request, int index, struct slice text)
 {
@@ -22,6 +23,30 @@ bool request_bind(struct request *request, int index, struct slice text)
     append_text(joined, ",");
     append_bytes(joined, text.bytes, text.length);
     *value = (struct arg_value){ joined->str, .joined = joined };
+    return true;
+}
+
+bool request_bind_member(struct request *request, int index, struct slice name, struct slice text)
+{
+    struct arg_value *value = &request->args[index];
+    json_auto_t *parsed = json_loadb(text.bytes, text.length, JSON_DECODE_ANY, NULL);
+    GString *object = value->joined;
+
+    if (value->text != NULL && object == NULL)
+        return fail_field(&request->err, request->command->args[index].name,
+                          "is given both whole and by member");
+    if (object == NULL)
+        object = request_own_text(request, g_string_new("{"));
+    else
+        object->str[object->len - 1] = ',';
+    json_write_string(object, name);
+    append_text(object, ":");
+    if (json_is_number(parsed) || json_is_boolean(parsed))
+        json_write(object, parsed);
+    else
+        json_write_string(object, text);
+    append_text(object, "}");
+    *value = (struct arg_value){ object->str, .joined = object };
     return true;
 }
 

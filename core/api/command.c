@@ -46,3 +46,11 @@ int command_arg_index(const struct command *command, struct slice name)
             return i;
     return -1;
 }
+
+bool command_writes_with(const struct command *command, const struct slice *words, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (spells(words[i], command->writes_with[0]) || spells(words[i], command->writes_with[1]))
+            return true;
+    return false;
+}

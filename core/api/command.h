@@ -11,7 +11,7 @@ struct change;
 struct db;
 struct request;
 
-enum arg_type { ARG_TEXT, ARG_FEED, ARG_INTEGER, ARG_FLAG, ARG_LIST, ARG_CURSOR, ARG_JSON };
+enum arg_type { ARG_TEXT, ARG_FEED, ARG_INTEGER, ARG_FLAG, ARG_LIST, ARG_JSON };
 
 /* Where HTTP carries an argument. On TCP the required ones come first, in order, and the rest as NAME value.
  */
@@ -69,9 +69,10 @@ struct command {
 
     const char *resource; /* that a server token must cover */
     enum act user_act;
-    bool checks_scope;    /* it names its feeds in options, and checks a scoped token itself */
-    bool submits_at_once; /* its `run` hands a change to the writer before it returns */
-    bool may_be_public;   /* it runs without a token too, and then decides for itself */
+    bool checks_scope;          /* it names its feeds in options, and checks a scoped token itself */
+    bool submits_at_once;       /* its `run` hands a change to the writer before it returns */
+    bool may_be_public;         /* it runs without a token too, and then decides for itself */
+    const char *writes_with[2]; /* options that make a GET write */
 };
 
 /* Each resource's file has a list, ending with a NULL name. Where two paths fit, the earlier wins. */
@@ -92,6 +93,9 @@ static inline bool command_overlaps(const struct command *command)
 {
     return command->method == METHOD_GET || command->write != NULL || command->submits_at_once;
 }
+
+/* Whether these words of a TCP command have one of its `writes_with`, so that it must run alone. */
+bool command_writes_with(const struct command *command, const struct slice *words, size_t count);
 
 static inline bool arg_is_required(const struct arg *arg)
 {

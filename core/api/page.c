@@ -2,6 +2,7 @@
 #include "api/page.h"
 
 #include "api/access.h"
+#include "api/arguments.h"
 #include "base/json.h"
 
 #define USUAL_ITEM_BYTES 512
@@ -70,9 +71,49 @@ static void read_filters(struct page *page, const struct arg_value *args)
     }
 }
 
-static const struct page_form *form_of(G_GNUC_UNUSED const struct request *request)
+bool page_parse_group_id(const char *text, struct key *id)
 {
-    return &flat_form;
+    char uuid[KEY_TEXT_SIZE];
+
+    g_strlcpy(uuid, text, sizeof uuid);
+    return strcspn(text, ".") == sizeof uuid - 1 && key_parse(uuid, id) == KEY_VALID;
+}
+
+static bool read_cursors(struct page *page)
+{
+    struct request *request = page->request;
+    bool is_flat = page->scan.group->kind == GROUP_FLAT;
+
+    for (int i = 0; i < PAGE_CURSORS; i++) {
+        const char *text = request->args[PAGE_ID_LT + i].text;
+        struct key *key = &page->cursors[i];
+
+        if (text != NULL && !(is_flat ? key_parse(text, key) == KEY_VALID : page_parse_group_id(text, key)))
+            return fail_field(&request->err, request->command->args[PAGE_ID_LT + i].name,
+                              "must be %s a version-1 UUID; got \"%.80s\"",
+                              is_flat ? "an activity id, which is" : "a group id, which begins with", text);
+    }
+    return true;
+}
+
+void page_span(const struct page *page, struct key *from, struct key *to)
+{
+    const struct arg_value *args = page->request->args;
+    const struct key *cursors = page->cursors;
+
+    *from = args[PAGE_ID_LTE].text != NULL ? cursors[PAGE_ID_LTE - PAGE_ID_LT] : KEY_TOP;
+    *to = args[PAGE_ID_GTE].text != NULL ? cursors[PAGE_ID_GTE - PAGE_ID_LT] : KEY_BOTTOM;
+    if (args[PAGE_ID_LT].text != NULL)
+        *from = key_min(*from, key_below(cursors[0]));
+    if (args[PAGE_ID_GT].text != NULL)
+        *to = key_max(*to, key_above(cursors[PAGE_ID_GT - PAGE_ID_LT]));
+}
+
+static const struct page_form *form_of(const struct request *request)
+{
+    if (request->args[PAGE_RANKING].text != NULL)
+        return &ranked_form;
+    return request->args[PAGE_FEED].group->kind == GROUP_FLAT ? &flat_form : &grouped_form;
 }
 
 static void on_gate_open(void *context, const struct read_job *job)
@@ -92,10 +133,6 @@ static void run_get(struct request *request)
     struct scan *scan = &page->scan;
     const char *reader = NULL;
 
-    if (!access_reader(request, args[PAGE_READER].text, args[PAGE_FEED].text, &reader)) {
-        request_fail(request);
-        return;
-    }
     page->request = request;
     page->presentation = presentation_new(request, &args[PAGE_PRESENTATION], &page->gate);
     scan->engine = request->engine;
@@ -104,6 +141,12 @@ static void run_get(struct request *request)
     scan->feed = args[PAGE_FEED].text;
     scan->gate = &page->gate;
     scan->err = &request->err;
+    if (!access_reader(request, args[PAGE_READER].text, scan->feed, &reader) || !read_cursors(page) ||
+        (args[PAGE_RANKING_VARS].json != NULL &&
+         !check_object(request, "ranking_vars", args[PAGE_RANKING_VARS].json))) {
+        request_fail(request);
+        return;
+    }
     read_filters(page, args);
     request->reply = g_string_sized_new((MIN(args[PAGE_LIMIT].integer, 100) + 1) * USUAL_ITEM_BYTES);
     append_text(request->reply, "{\"results\":[");
@@ -114,25 +157,32 @@ static void run_get(struct request *request)
 
 const struct command page_commands[] = {
     { .name = "feed.get",
-      .summary = "Read a page of a feed, newest first.",
+      .summary = "Read a page of a feed: its activities or groups newest first, or its activities ranked.",
       .run = run_get,
       .method = METHOD_GET,
       .paths = { "feed/{group}/{id}" },
       .resource = "feed",
       .user_act = ACT_READ,
+      .writes_with = { "mark_seen", "mark_read" },
       .args = {
           [PAGE_FEED] = ARG_THE_FEED,
           [PAGE_LIMIT] = ARG_LIMIT(1000),
           [PAGE_OFFSET] = ARG_OFFSET(100000),
-          [PAGE_ID_LT] = { "id_lt", ARG_CURSOR, .doc = "Only what is older than this id." },
-          [PAGE_ID_LTE] = { "id_lte", ARG_CURSOR, .doc = "Only this id and what is older." },
-          [PAGE_ID_GT] = { "id_gt", ARG_CURSOR, .doc = "Only what is newer than this id.", .carried = true },
-          [PAGE_ID_GTE] = { "id_gte", ARG_CURSOR, .doc = "Only this id and what is newer.", .carried = true },
+          [PAGE_ID_LT] = { "id_lt", ARG_TEXT, .doc = "Only what is older than this id." },
+          [PAGE_ID_LTE] = { "id_lte", ARG_TEXT, .doc = "Only this id and what is older." },
+          [PAGE_ID_GT] = { "id_gt", ARG_TEXT, .doc = "Only what is newer than this id.", .carried = true },
+          [PAGE_ID_GTE] = { "id_gte", ARG_TEXT, .doc = "Only this id and what is newer.", .carried = true },
           [PAGE_VERB] = { "verb", ARG_LIST, .doc = "Only these verbs.", .max = 100, .carried = true },
           [PAGE_DISCARD] = { "discard_actors", ARG_TEXT, .doc = "Actors to leave out.", .max = 4096, .carried = true },
           [PAGE_DISCARD_SEP] = { "discard_actors_sep", ARG_TEXT, .doc = "What separates them, if not a comma.", .carried = true },
           [PAGE_READER] = ARG_READER,
           [PAGE_EXPLAIN] = { "explain", ARG_FLAG, .doc = "Say how the page was made.", .carried = true },
+          [PAGE_POSITION] = { "position", ARG_TEXT, .doc = "Where a chain of pages of groups stands, as `next` gives it.", .max = 2048 },
+          [PAGE_MARK_SEEN] = { "mark_seen", ARG_LIST, .doc = "Groups to mark seen: true, current or their ids.", .max = 2000 },
+          [PAGE_MARK_READ] = { "mark_read", ARG_LIST, .doc = "Groups to mark read: true, current or their ids.", .max = 2000 },
+          [PAGE_RANKING] = { "ranking", ARG_TEXT, .doc = "The ranking to order by.", .carried = true },
+          [PAGE_RANKING_VARS] = { "ranking_vars", ARG_JSON, .doc = "An object for the ranking to read.", .alias = "rankingVars", .carried = true },
+          [PAGE_SCORE_VARS] = { "withScoreVars", ARG_FLAG, .doc = "Show what each score was made of.", .alias = "with_score_vars", .carried = true },
           [PAGE_PRESENTATION] = PRESENTATION_ARGS,
       } },
     { 0 },

@@ -21,8 +21,16 @@ enum page_arg {
     PAGE_DISCARD_SEP,
     PAGE_READER,
     PAGE_EXPLAIN,
+    PAGE_POSITION,
+    PAGE_MARK_SEEN,
+    PAGE_MARK_READ,
+    PAGE_RANKING,
+    PAGE_RANKING_VARS,
+    PAGE_SCORE_VARS,
     PAGE_PRESENTATION,
 };
+
+#define PAGE_CURSORS (PAGE_ID_GTE - PAGE_ID_LT + 1)
 
 /* The first member of each form's state. */
 struct page {
@@ -30,8 +38,9 @@ struct page {
     struct request *request;
     struct presentation *presentation;
     struct gate gate;
-    int64_t queries;  /* beyond those of the scan and the presentation */
-    GPtrArray *verbs; /* as JSON text, like the next; NULL if there is no such filter */
+    struct key cursors[PAGE_CURSORS]; /* those of the arguments from PAGE_ID_LT on that were given */
+    int64_t queries;                  /* beyond those of the scan and the presentation */
+    GPtrArray *verbs;                 /* as JSON text, like the next; NULL if there is no such filter */
     GPtrArray *discarded_actors;
 };
 
@@ -40,7 +49,7 @@ struct page_form {
     void (*start)(struct page *page);
 };
 
-extern const struct page_form flat_form;
+extern const struct page_form flat_form, grouped_form, ranked_form;
 
 static inline bool page_is_filtered(const struct page *page)
 {
@@ -49,6 +58,12 @@ static inline bool page_is_filtered(const struct page *page)
 
 /* Whether the activity passes `verb` and `discard_actors`. */
 bool page_wants(struct scan *scan, const struct activity *activity);
+
+/* The span that the cursors leave, inclusive at both ends. */
+void page_span(const struct page *page, struct key *from, struct key *to);
+
+/* Reads the UUID of `UUID.key`, or a UUID alone. */
+bool page_parse_group_id(const char *text, struct key *id);
 
 /* Adds the activity to the array that is being written. Returns whether the page has room for more. */
 static inline bool page_write_item(const struct page *page, const struct activity *activity,

@@ -77,16 +77,6 @@ static void on_scanned(struct scan *scan, bool ok)
         presentation_load(flat->page.presentation, finish, flat);
 }
 
-static void read_span(struct scan *scan, const struct arg_value *args)
-{
-    scan->from = args[PAGE_ID_LTE].key != NULL ? *args[PAGE_ID_LTE].key : KEY_TOP;
-    scan->to = args[PAGE_ID_GTE].key != NULL ? *args[PAGE_ID_GTE].key : KEY_BOTTOM;
-    if (args[PAGE_ID_LT].key != NULL)
-        scan->from = key_min(scan->from, key_below(*args[PAGE_ID_LT].key));
-    if (args[PAGE_ID_GT].key != NULL)
-        scan->to = key_max(scan->to, key_above(*args[PAGE_ID_GT].key));
-}
-
 static void start(struct page *page)
 {
     struct flat_page *flat = (struct flat_page *)page;
@@ -94,7 +84,7 @@ static void start(struct page *page)
     struct scan *scan = &page->scan;
 
     flat->held_end = &flat->held;
-    read_span(scan, args);
+    page_span(page, &scan->from, &scan->to);
     scan->offset = args[PAGE_OFFSET].integer;
     scan->limit = args[PAGE_LIMIT].integer;
     scan->wants = page_is_filtered(page) ? page_wants : NULL;

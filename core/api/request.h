@@ -16,7 +16,6 @@ struct arg_value {
         int64_t integer;
         bool flag;
         const struct group *group;
-        const struct key *key;
         const char **list; /* ends with NULL */
         json_t *json;
         GString *joined; /* a repeated list, until it is converted */
@@ -57,6 +56,9 @@ struct request *request_new(struct api *api, void (*respond)(void *context, cons
 
 /* Copies the text. An empty option counts as absent, and a repeated list grows. On failure sets `err`. */
 bool request_bind(struct request *request, int index, struct slice text);
+
+/* Adds a member to a JSON argument. Text that is a JSON number, true or false is taken as that. */
+bool request_bind_member(struct request *request, int index, struct slice name, struct slice text);
 
 /* Binds the arguments of a TCP command. `command` is what command_named made of its first word. */
 bool request_bind_words(struct request *request, const struct command *command, const struct slice *words,

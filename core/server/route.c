@@ -114,6 +114,22 @@ bool route_path(struct request *request, int method, const char *path)
     return fail(&request->err, ERROR_NOT_FOUND, "there is nothing at %.200s", path);
 }
 
+/* JavaScript's objects: name[member]=value. */
+static bool bind_member(struct request *request, struct slice name, struct slice value)
+{
+    const char *bracket = memchr(name.bytes, '[', name.length);
+
+    if (bracket == NULL || name.bytes[name.length - 1] != ']')
+        return true;
+    size_t length = bracket - name.bytes;
+    int index = command_arg_index(request->command, (struct slice){ name.bytes, length });
+    if (index < 0 || request->command->args[index].type != ARG_JSON ||
+        request->command->args[index].place != IN_QUERY)
+        return true;
+    return request_bind_member(request, index, (struct slice){ bracket + 1, name.length - length - 2 },
+                               decode(request, value, true));
+}
+
 static bool bind_parameter(struct request *request, struct slice name, struct slice value)
 {
     if (slice_is(name, "api_key"))
@@ -123,7 +139,9 @@ static bool bind_parameter(struct request *request, struct slice name, struct sl
     if (name.length > 2 && memcmp(name.bytes + name.length - 2, "[]", 2) == 0)
         name.length -= 2;
     int index = command_arg_index(request->command, name);
-    if (index < 0 || arg_is_required(&request->command->args[index]))
+    if (index < 0)
+        return bind_member(request, name, value);
+    if (arg_is_required(&request->command->args[index]))
         return true;
     return request_bind(request, index, decode(request, value, true));
 }

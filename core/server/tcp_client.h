@@ -9,6 +9,7 @@
 struct tcp_client {
     struct token *token;
     const struct command *running; /* what the replies still owed are for */
+    bool overlaps;                 /* whether another of those may start before it ends */
 };
 
 /* Answers the command if it is one of these, and returns whether it was. */

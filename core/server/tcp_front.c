@@ -58,9 +58,12 @@ static size_t consume(struct pipeline *pipeline, struct slice input, void *api)
         return command.length;
     /* Commands take effect in order. A run of one command can overlap, and so share a commit. */
     const struct command *next = command_named(command.words[0]);
-    if (pipeline_owed(pipeline) > 0 && (next != client->running || !command_overlaps(next)))
+    bool overlaps =
+        next != NULL && command_overlaps(next) && !command_writes_with(next, command.words, command.count);
+    if (pipeline_owed(pipeline) > 0 && (next != client->running || !overlaps || !client->overlaps))
         return 0;
     client->running = next;
+    client->overlaps = overlaps;
     if (next != NULL || !tcp_client_answer(pipeline, api, &command))
         run_command(pipeline, api, &command);
     return command.length;
