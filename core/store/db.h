@@ -42,11 +42,11 @@ struct db_value {
     };
 };
 
-#define DB_INT(value) ((struct db_value){ VALUE_INT, .integer = (value) })
-#define DB_SLICE(value) ((struct db_value){ VALUE_TEXT, .text = (value) })
+#define DB_INT(value) ((struct db_value){ .type = VALUE_INT, .integer = (value) })
+#define DB_SLICE(value) ((struct db_value){ .type = VALUE_TEXT, .text = (value) })
 #define DB_TEXT(value) DB_SLICE(slice_of(value))
-#define DB_KEY(value) ((struct db_value){ VALUE_KEY, .key = (value) })
-#define DB_VALUES(...) ((const struct db_value[]){ __VA_ARGS__ __VA_OPT__(, ){ VALUE_END } })
+#define DB_KEY(value) ((struct db_value){ .type = VALUE_KEY, .key = (value) })
+#define DB_VALUES(...) ((const struct db_value[]){ __VA_ARGS__ __VA_OPT__(, ){ .type = VALUE_END } })
 
 struct query {
     struct db *db;

@@ -211,7 +211,7 @@ static void finish_change(struct store *store, struct change *change)
 
 static void finish_job(struct store *store, struct read_job *job)
 {
-    g_autofree const struct error *failure = job->failure;
+    G_GNUC_UNUSED g_autofree const struct error *failure = job->failure;
 
     g_queue_unlink(&store->jobs_in_flight, &job->in_flight);
     store->facts.queries += job->queries;
