@@ -99,6 +99,8 @@ const struct source *loader_read(struct loader *loader, const char *path, struct
     const struct source *known = find_source(loader, absolute);
     struct source source = { 0 };
 
+    if (known == NULL && loader->tried != NULL)
+        g_ptr_array_add(loader->tried, g_strdup(absolute));
     if (known != NULL || !read_file(absolute, &source.text, &source.length, err))
         return known;
     source.label =

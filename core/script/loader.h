@@ -21,6 +21,7 @@ struct loader {
     struct host host;
     GPtrArray *sources;
     GPtrArray *paths; /* of the sources, ending with NULL */
+    GPtrArray *tried; /* if set, gets a copy of each path that is asked for */
 };
 
 /* CPU time for running one file. */

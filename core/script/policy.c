@@ -178,6 +178,12 @@ static bool load_scripts(struct policy *policy, const char *list, struct error *
 
 struct policy *policy_load(const char *config_path, const struct host *host, struct error *err)
 {
+    return policy_load_noting(config_path, host, NULL, err);
+}
+
+struct policy *policy_load_noting(const char *config_path, const struct host *host, GPtrArray *tried,
+                                  struct error *err)
+{
     g_autofree char *path = g_canonicalize_filename(config_path, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     struct policy *policy = g_new0(struct policy, 1);
@@ -189,6 +195,8 @@ struct policy *policy_load(const char *config_path, const struct host *host, str
     for (int hook = 0; hook < HOOK_COUNT; hook++)
         policy->hooks[hook] = g_ptr_array_new();
     policy->loader = loader_new(folder, host, err);
+    if (policy->loader != NULL)
+        policy->loader->tried = tried;
     if (policy->loader == NULL || !load_config(policy, path, err) || !load_scripts(policy, "scripts", err) ||
         !load_scripts(policy, "plugins", err) || !endpoints_finish(policy, err)) {
         /* Whatever stopped it, the files are at fault. */
@@ -197,6 +205,7 @@ struct policy *policy_load(const char *config_path, const struct host *host, str
         return NULL;
     }
     types_finish(policy);
+    policy->loader->tried = NULL;
 
     struct sandbox *sandbox = policy->loader->sandbox;
     lua_gc(sandbox->lua, LUA_GCCOLLECT);

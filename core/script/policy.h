@@ -29,6 +29,10 @@ struct host {
 
 /* On failure the error names the file, the line and the fix. */
 struct policy *policy_load(const char *config_path, const struct host *host, struct error *err);
+
+/* Also adds to `tried`, unless it is NULL, a copy of each path that it asks for, even if the load fails. */
+struct policy *policy_load_noting(const char *config_path, const struct host *host, GPtrArray *tried,
+                                  struct error *err);
 void policy_free(struct policy *policy);
 
 const struct config *policy_config(const struct policy *policy);
