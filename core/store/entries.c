@@ -85,6 +85,15 @@ struct names targets_read(struct db *db, struct key key, const char *home, struc
     return collect_names(&query, arena);
 }
 
+struct names script_targets_read(struct db *db, struct key key, struct arena *arena)
+{
+    scoped_query query = db_query(
+        db, "SELECT name FROM routes JOIN feeds ON feeds.id = feed WHERE time = ? AND tag = ? AND kind = ?",
+        DB_KEY(key), DB_INT(ROUTE_SCRIPT));
+
+    return collect_names(&query, arena);
+}
+
 /* Whether a window of the feed `source` admits the entry. */
 #define ADMITS(source)                                                                             \
     "source = " source " AND target = feed AND (arrived >= opened OR (time, tag) >= (floor_time, " \

@@ -44,6 +44,9 @@ struct home *homes_read(struct db *db, struct key key, struct arena *arena, size
 /* The feeds that the add to `home` named in `to`. The array and the names are put in `arena`. */
 struct names targets_read(struct db *db, struct key key, const char *home, struct arena *arena);
 
+/* The feeds that scripts sent the activity to, likewise. */
+struct names script_targets_read(struct db *db, struct key key, struct arena *arena);
+
 /* The feeds that hold the activity, then those of the JSON array `followers` that follow one of them. */
 struct names holders_read(struct db *db, struct key key, const char *followers, struct arena *arena);
 

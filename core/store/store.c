@@ -128,7 +128,7 @@ static bool read_facts(struct store *store, const char *path, struct error *err)
 
 static bool open_connections(struct store *store, const char *folder, struct error *err)
 {
-    g_autofree char *path = g_build_filename(folder, "freshet.db", NULL);
+    g_autofree char *path = g_build_filename(folder, STORE_FILE, NULL);
 
     if (!db_open(&store->writer_db, path, true, err) || !schema_prepare(&store->writer_db, path, err) ||
         !read_facts(store, path, err) || !db_open(&store->loop_db, path, false, err))

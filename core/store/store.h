@@ -7,6 +7,7 @@
 
 #include "store/change.h"
 
+#define STORE_FILE "freshet.db"
 #define STORE_ID_KEY_SIZE 16
 
 struct store;
