@@ -9,4 +9,4 @@ not_globals = {
 }
 
 files["conf"] = { read_globals = { "env" } }
-files["scripts/definitions"] = { globals = { "env", "freshet" }, unused_args = false, max_line_length = false }
+files["scripts/definitions"] = { globals = { "env", "expect", "freshet", "test" }, unused_args = false, max_line_length = false }

@@ -1,5 +1,5 @@
 # make           build build/freshet
-# make run       serve from ./freshet-data; ARGS='--http HOST:PORT' adds options
+# make run       serve from ./freshet-data, reloading on save; ARGS='--http HOST:PORT' adds options
 # make test      C unit tests, then end-to-end tests; TESTS=tests/feeds/follows.test.mjs runs only those named
 # make sanitize  the same tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint      every static check; make format rewrites what can be fixed mechanically
@@ -39,7 +39,7 @@ all: $(BINARY)
 
 run: $(BINARY)
 	@$(INSTALL_PACKAGES) curl
-	@exec $(BINARY) serve --examples $(ARGS)
+	@exec $(BINARY) serve --watch --examples $(ARGS)
 
 test: $(UNITS) $(if $(END_TO_END),$(BINARY) $(NODE_MODULES)) | test-packages
 	@set -e; for unit in $(UNITS); do echo $$unit; $$unit; done

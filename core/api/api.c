@@ -22,8 +22,12 @@ struct api *api_new(const char *config_path, struct error *err)
                                            : g_build_filename(api->host.home, "conf", "freshet.lua", NULL);
     api->undeclared_logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     api->policy = policy_load(api->config_path, &api->host, err);
-    if (api->policy == NULL)
-        api_free(g_steal_pointer(&api));
+    if (api->policy == NULL) {
+        api_free(api);
+        return NULL;
+    }
+    api->reloads.at_start = config_ref(policy_config(api->policy));
+    api->reloads.loaded_at = g_get_monotonic_time();
     return api;
 }
 
@@ -31,6 +35,19 @@ void api_choose_folder(struct api *api, const char *folder)
 {
     g_free(api->data_folder);
     api->data_folder = g_strdup(folder ?: policy_config(api->policy)->data ?: DEFAULT_DATA_FOLDER);
+}
+
+char *api_find_folder(const char *folder, const char *config_path, struct error *err)
+{
+    if (folder != NULL)
+        return g_strdup(folder);
+    struct api *api = api_new(config_path, err);
+    if (api == NULL)
+        return NULL;
+    api_choose_folder(api, NULL);
+    char *found = g_steal_pointer(&api->data_folder);
+    api_free(api);
+    return found;
 }
 
 bool api_open(struct api *api, struct event_base *base, struct error *err)
@@ -56,8 +73,9 @@ void api_free(struct api *api)
     if (api == NULL)
         return;
     engine_free(api->engine);
-    if (api->policy != NULL)
-        policy_free(api->policy);
+    policy_free(api->policy);
+    policy_free(api->reloads.previous);
+    config_unref(api->reloads.at_start);
     credentials_clear(&api->credentials);
     g_hash_table_unref(api->undeclared_logged);
     g_free((char *)api->host.home);

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "api/credentials.h"
+#include "api/reload.h"
 #include "api/token.h"
 #include "feed/engine.h"
 
 #define FRESHET_VERSION "0.1.0"
+
+/* The most activities, and follows, that one replay takes. */
+#define REPLAY_MAX 100000
 
 struct api {
     struct engine *engine;
@@ -16,7 +20,11 @@ struct api {
     struct credentials credentials;
     struct token_verifier tokens;
     size_t requests_in_flight;
-    struct live *live; /* the server's live streams; NULL offline */
+    bool serving;  /* false for the offline commands */
+    bool stopping; /* long work should give up */
+    struct reloads reloads;
+    const struct config *rehearsed; /* while hooks that are not live run, the settings that go with them */
+    struct live *live;              /* the server's live streams; NULL offline */
 
     /* Values that their activity's type does not declare. */
     int64_t undeclared_values;
@@ -28,6 +36,10 @@ struct api *api_new(const char *config_path, struct error *err);
 
 /* Chooses the folder: `folder` unless it is NULL, else the configuration's, else the default. */
 void api_choose_folder(struct api *api, const char *folder);
+
+/* The same choice, with no api. It loads the configuration only if `folder` is NULL, so a broken one does not
+ * stand between the command line and a running server. The caller frees the result. */
+char *api_find_folder(const char *folder, const char *config_path, struct error *err);
 
 /* Opens the store in the chosen folder. Fails with ERROR_CONFLICT if another process has it. */
 bool api_open(struct api *api, struct event_base *base, struct error *err);

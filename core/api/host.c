@@ -6,6 +6,9 @@
 #include "store/follow_lists.h"
 #include "store/relations.h"
 
+const char *const group_kind_names[] = { "flat", "aggregated", "notification" };
+const char *const audience_names[] = { "server", "owner", "any" };
+
 /* Checks that the first `count` arguments are strings, and puts them in `texts`. */
 static struct db *begin(void *context, const json_t *args, const char **texts, size_t count,
                         struct error *err)
@@ -142,17 +145,16 @@ static json_t *blocked(void *context, const json_t *args, struct error *err)
 
 static json_t *group(void *context, const json_t *args, struct error *err)
 {
-    static const char *const kinds[] = { "flat", "aggregated", "notification" };
-    static const char *const audiences[] = { "server", "owner", "any" };
+    const struct api *api = context;
     const char *name = NULL;
 
     if (begin(context, args, &name, 1, err) == NULL)
         return NULL;
-    const struct group *found = config_group(((struct api *)context)->engine->config, name);
+    const struct group *found = config_group(api->rehearsed ?: api->engine->config, name);
     if (found == NULL)
         return json_null();
-    return json_pack("{s:s, s:s, s:s}", "kind", kinds[found->kind], "read", audiences[found->read], "write",
-                     audiences[found->write]);
+    return json_pack("{s:s, s:s, s:s}", "kind", group_kind_names[found->kind], "read",
+                     audience_names[found->read], "write", audience_names[found->write]);
 }
 
 const struct host_function host_functions[] = {

@@ -6,3 +6,7 @@
 #include "script/policy.h"
 
 extern const struct host_function host_functions[];
+
+/* By enum group_kind and enum audience, as a configuration spells them. */
+extern const char *const group_kind_names[];
+extern const char *const audience_names[];

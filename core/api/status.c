@@ -7,8 +7,10 @@ static void run_status(struct request *request)
     const struct engine *engine = request->engine;
     const struct store_facts *store = store_facts(engine->store);
     json_auto_t *scripts = policy_report(engine->policy);
+    g_autofree char *config_path = g_utf8_make_valid(request->api->config_path, -1);
 
     json_write_string(request_member(request, "version"), slice_of(FRESHET_VERSION));
+    json_write_string(request_member(request, "config"), slice_of(config_path));
     append_integer(request_member(request, "generation"), engine->generation);
     append_integer(request_member(request, "change"), store->last_change);
     g_string_append_printf(request_member(request, "memory"),

@@ -66,24 +66,6 @@ static void clear_skipped(void *data)
     g_free(skipped->example);
 }
 
-/* A copy of text from the file that cannot steer the terminal. */
-static char *printable(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *out = g_string_new(NULL);
-
-    for (const char *c = valid; *c != '\0'; c = g_utf8_next_char(c)) {
-        gunichar character = g_utf8_get_char(c);
-        if (g_unichar_isprint(character))
-            g_string_append_unichar(out, character);
-        else if (character == '\t')
-            g_string_append(out, "\\t");
-        else
-            g_string_append_printf(out, "\\u%04x", character);
-    }
-    return g_string_free(out, false);
-}
-
 static void note_skipped(struct import *import, const char *cause, uint64_t line, const char *example)
 {
     GArray *all = import->skipped;
@@ -92,7 +74,8 @@ static void note_skipped(struct import *import, const char *cause, uint64_t line
     while (i < all->len && strcmp(g_array_index(all, struct skipped, i).cause, cause) != 0)
         i++;
     if (i == all->len) {
-        struct skipped fresh = { .cause = g_strdup(cause), .example = example ? printable(example) : NULL };
+        struct skipped fresh = { .cause = g_strdup(cause),
+                                 .example = example ? cli_printable(example) : NULL };
         g_array_append_val(all, fresh);
     }
     struct skipped *skipped = &g_array_index(all, struct skipped, i);

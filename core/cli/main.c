@@ -17,6 +17,10 @@ static const struct {
     const char *summary;
 } subcommands[] = {
     { "serve", serve_main, "serve feeds over HTTP and TCP" },
+    { "check", check_main, "check the configuration and scripts, or replay recent data under them" },
+    { "test", test_main, "run Lua tests of the scripts" },
+    { "reload", reload_main, "make edited scripts and settings live, or go back" },
+    { "status", status_main, "show what the server is doing" },
     { "token", token_main, "make a token" },
     { "import", import_main, "import follows from a file" },
 };

@@ -1,6 +1,8 @@
 #include "cli/subcommands.h"
+#include "cli/triggers.h"
 #include "server/server.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 static void announce(G_GNUC_UNUSED const struct api *api, const char *http, const char *tcp)
@@ -36,6 +38,7 @@ int serve_main(int argc, char **argv)
     g_autofree char *data = NULL;
     g_autofree char *http = NULL;
     g_autofree char *tcp = NULL;
+    gboolean watch = FALSE;
     gboolean examples = FALSE;
     const GOptionEntry entries[] = {
         OPTION_CONFIG(&config),
@@ -44,26 +47,31 @@ int serve_main(int argc, char **argv)
           "HOST:PORT" },
         { "tcp", 0, 0, G_OPTION_ARG_STRING, &tcp,
           "Where the Redis protocol listens (default: 127.0.0.1:7379)", "HOST:PORT" },
+        { "watch", 0, 0, G_OPTION_ARG_NONE, &watch, "Reload when the configuration or a script is saved",
+          NULL },
         { "examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Print curl lines that post, follow and read",
           NULL },
         { 0 },
     };
     struct error err;
 
-    if (!cli_parse("",
-                   "Serves feeds until SIGTERM. FRESHET_KEY and FRESHET_SECRET set the credentials;\n"
-                   "without them, a pair is generated into the data folder.",
-                   entries, &argc, &argv))
+    if (!cli_parse_options(
+            "Serves feeds until SIGTERM, and reloads on SIGHUP. FRESHET_KEY and FRESHET_SECRET set\n"
+            "the credentials; without them, a pair is generated into the data folder.",
+            entries, argc, argv))
         return EXIT_USAGE;
-    if (argc > 1)
-        return cli_misuse("serve takes no argument such as \"%s\"", argv[1]);
+    /* While there is no loop to take it, a request to reload must not end the process. */
+    signal(SIGHUP, SIG_IGN);
     struct api *api = api_new(config, &err);
     if (api == NULL)
         return cli_fail(&err);
     struct event_base *base = server_new_loop();
+    struct triggers *triggers = triggers_start(api, base, watch);
+    api->serving = true;
     api_choose_folder(api, data);
     bool ok = server_run(
         api, base, &(struct server_options){ http, tcp, examples ? announce_with_examples : announce }, &err);
+    triggers_free(triggers);
     api_free(api);
     event_base_free(base);
     return ok ? EXIT_SUCCESS : cli_fail(&err);

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include "api/request.h"
+#include "api/call.h"
 #include "base/json.h"
 #include "io/listener.h"
 #include "io/resp.h"
@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 struct session {
+    FILE *server; /* or else the store is open in this process, with the next two */
     struct api *api;
     struct event_base *base;
-    FILE *server; /* NULL if the store is open in this process */
 };
 
 /* What came back, and whether it is a refusal. */
@@ -47,35 +47,17 @@ static struct outcome call_server(FILE *server, const char *const *words)
     return (struct outcome){ body, false };
 }
 
-static void keep_response(void *context, const struct response *response)
+static struct outcome call_here(struct api *api, const char *const *words)
 {
-    *(struct outcome *)context = (struct outcome){ response->body, response->status >= 400 };
-}
+    struct response response = api_call_and_wait(api, api->credentials.secret, words);
 
-static struct outcome call_here(struct session *session, const char *const *words)
-{
-    struct api *api = session->api;
-    struct outcome outcome = { 0 };
-    struct request *request = request_new(api, keep_response, &outcome);
-    size_t count = g_strv_length((char **)words);
-    struct slice *slices = arena_new(&request->arena, struct slice, count);
-
-    for (size_t i = 0; i < count; i++)
-        slices[i] = slice_of(words[i]);
-    request->token = token_verify(&api->tokens, api->credentials.secret, &request->err);
-    if (request_bind_words(request, command_named(slices[0]), slices, count))
-        request_run(request);
-    else
-        request_fail(request);
-    while (!api_is_idle(api))
-        event_base_loop(session->base, EVLOOP_ONCE);
-    return outcome;
+    return (struct outcome){ response.body, response.status >= 400 };
 }
 
 json_t *session_call(struct session *session, const char *const *words, struct error *err)
 {
     struct outcome outcome =
-        session->server != NULL ? call_server(session->server, words) : call_here(session, words);
+        session->server != NULL ? call_server(session->server, words) : call_here(session->api, words);
     g_autoptr(GString) body = outcome.body;
     json_auto_t *reply = body != NULL ? json_read_own((struct slice){ body->str, body->len }) : NULL;
 
@@ -104,41 +86,45 @@ static FILE *connect_to(const char *address, struct error *err)
 
 /* The lock comes first: after a crash the address is stale, and the secret must not go to whoever has it now.
  */
-static bool reach_server(struct session *session, struct error *err)
+static bool reach_server(struct session *session, const char *folder, struct error *err)
 {
-    struct api *api = session->api;
-    g_autofree char *path = g_build_filename(api->data_folder, ADDRESS_FILE, NULL);
+    __attribute__((cleanup(credentials_clear))) struct credentials credentials = { 0 };
+    g_autofree char *path = g_build_filename(folder, ADDRESS_FILE, NULL);
     g_autofree char *address = NULL;
 
-    if (!store_is_in_use(api->data_folder))
+    if (!store_is_in_use(folder))
         return fail(err, ERROR_UNAVAILABLE, "no server is running on %s; pass the server's folder as --data",
-                    api->data_folder);
+                    folder);
     if (!g_file_get_contents(path, &address, NULL, NULL))
         return fail(err, ERROR_CONFLICT, "%s is in use by a freshet process that is not serving; wait for it",
-                    api->data_folder);
-    if (!credentials_load(&api->credentials, api->data_folder, false, err) ||
+                    folder);
+    if (!credentials_load(&credentials, folder, false, err) ||
         (session->server = connect_to(address, err)) == NULL)
         return false;
-    json_auto_t *reply =
-        session_call(session, (const char *[]){ "AUTH", api->credentials.secret, NULL }, err);
+    json_auto_t *reply = session_call(session, (const char *[]){ "AUTH", credentials.secret, NULL }, err);
     return reply != NULL ||
            fail(err, ERROR_CREDENTIALS,
                 "the server at %s refused the secret: set FRESHET_SECRET as it has it", address);
 }
 
-static struct session *start(const char *data, const char *config, bool may_open, struct error *err)
+static bool open_here(struct session *session, const char *folder, const char *config, struct error *err)
 {
-    struct session *session = g_new0(struct session, 1);
-
     session->base = server_new_loop();
     session->api = api_new(config, err);
-    if (session->api != NULL) {
-        api_choose_folder(session->api, data);
-        if (may_open && !store_is_in_use(session->api->data_folder)
-                ? api_open(session->api, session->base, err)
-                : reach_server(session, err))
-            return session;
-    }
+    if (session->api == NULL)
+        return false;
+    api_choose_folder(session->api, folder);
+    return api_open(session->api, session->base, err);
+}
+
+static struct session *start(const char *data, const char *config, bool may_open, struct error *err)
+{
+    g_autofree char *folder = api_find_folder(data, config, err);
+    struct session *session = g_new0(struct session, 1);
+
+    if (folder != NULL && (may_open && !store_is_in_use(folder) ? open_here(session, folder, config, err)
+                                                                : reach_server(session, folder, err)))
+        return session;
     session_close(session);
     return NULL;
 }
@@ -160,6 +146,6 @@ void session_close(struct session *session)
     if (session->server != NULL)
         fclose(session->server);
     api_free(session->api);
-    event_base_free(session->base);
+    g_clear_pointer(&session->base, event_base_free);
     g_free(session);
 }

@@ -34,3 +34,29 @@ bool cli_parse(const char *usage, const char *description, const GOptionEntry *e
     cli_misuse("%s", problem->message);
     return false;
 }
+
+bool cli_parse_options(const char *description, const GOptionEntry *entries, int argc, char **argv)
+{
+    if (!cli_parse("", description, entries, &argc, &argv))
+        return false;
+    if (argc > 1)
+        cli_misuse("%s takes no argument such as \"%s\"", argv[0], argv[1]);
+    return argc == 1;
+}
+
+char *cli_printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_new(NULL);
+
+    for (const char *c = valid; *c != '\0'; c = g_utf8_next_char(c)) {
+        gunichar character = g_utf8_get_char(c);
+        if (g_unichar_isprint(character))
+            g_string_append_unichar(out, character);
+        else if (character == '\t')
+            g_string_append(out, "\\t");
+        else
+            g_string_append_printf(out, "\\u%04x", character);
+    }
+    return g_string_free(out, false);
+}

@@ -7,20 +7,15 @@
 static int print_token(const json_t *claims, const char *config, const char *data)
 {
     struct error err;
-    struct api *api = api_new(config, &err);
-    bool ok = api != NULL;
+    g_autofree char *folder = api_find_folder(data, config, &err);
+    struct credentials credentials;
 
-    if (ok) {
-        api_choose_folder(api, data);
-        ok = credentials_load(&api->credentials, api->data_folder, false, &err);
-    }
-    if (ok) {
-        g_autofree char *token = token_sign(claims, api->credentials.secret);
-
-        puts(token);
-    }
-    api_free(api);
-    return ok ? EXIT_SUCCESS : cli_fail(&err);
+    if (folder == NULL || !credentials_load(&credentials, folder, false, &err))
+        return cli_fail(&err);
+    g_autofree char *token = token_sign(claims, credentials.secret);
+    puts(token);
+    credentials_clear(&credentials);
+    return EXIT_SUCCESS;
 }
 
 /* Stream's scoped tokens join the group and the id with nothing between. */
@@ -49,7 +44,7 @@ int token_main(int argc, char **argv)
           "LIST" },
         { "action", 0, 0, G_OPTION_ARG_STRING, &action, "Scope it to some of read,write,delete", "LIST" },
         { "expires", 0, 0, G_OPTION_ARG_STRING, &expires, "Let it expire, such as after 1h or 30d", "TIME" },
-        OPTION_CONFIG(&config),
+        OPTION_CONFIG_FOR_DATA(&config),
         OPTION_DATA(&data),
         { 0 },
     };
