@@ -2,6 +2,7 @@
 
 #include "api/api.h"
 #include "base/json.h"
+#include "base/name.h"
 #include "store/activities.h"
 #include "store/follow_lists.h"
 #include "store/relations.h"
@@ -157,8 +158,18 @@ static json_t *group(void *context, const json_t *args, struct error *err)
                      audience_names[found->read], "write", audience_names[found->write]);
 }
 
+static json_t *is_feed(void *context, const json_t *args, struct error *err)
+{
+    const struct api *api = context;
+    const char *name = NULL;
+
+    if (begin(context, args, &name, 1, err) == NULL)
+        return NULL;
+    return json_boolean(feed_name_valid(name) && config_group(api->engine->config, name) != NULL);
+}
+
 const struct host_function host_functions[] = {
-    { "now", now },         { "follows", follows },   { "follow", follow },
-    { "counts", counts },   { "followed", followed }, { "activity", activity },
-    { "blocked", blocked }, { "group", group },       { NULL, NULL },
+    { "now", now },           { "follows", follows },   { "follow", follow },   { "counts", counts },
+    { "followed", followed }, { "activity", activity }, { "blocked", blocked }, { "group", group },
+    { "is_feed", is_feed },   { NULL, NULL },
 };

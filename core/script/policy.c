@@ -163,7 +163,8 @@ static bool load_script(struct policy *policy, const char *list, size_t index, s
     if (!declare(policy, script, option_rules, err))
         return source_blame(source, err);
     json_object_del(given, BRIDGE_FIRST_ITEM);
-    if (!options_accept(script, &g_array_index(option_rules, struct rule, 0), given, path.text, err))
+    if (!options_accept(policy->config, script, &g_array_index(option_rules, struct rule, 0), given,
+                        path.text, err))
         return source_blame(config_source(policy), err);
     return script_bind(policy, script, err);
 }

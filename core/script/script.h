@@ -77,8 +77,8 @@ bool callback_blame(struct callback *callback, struct error *err);
 bool options_declare(const struct script *script, GArray *rules, struct error *err);
 
 /* Checks what the configuration gives at `path`, and keeps it in the script. */
-bool options_accept(struct script *script, const struct rule *rules, json_t *given, const char *path,
-                    struct error *err);
+bool options_accept(const struct config *config, struct script *script, const struct rule *rules,
+                    json_t *given, const char *path, struct error *err);
 
 bool types_declare(struct policy *policy, struct script *script, struct error *err);
 void types_finish(struct policy *policy);

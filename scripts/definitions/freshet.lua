@@ -110,6 +110,7 @@ env = {}
 
 ---@class freshet.Option: freshet.Rule
 ---@field default? any
+---@field format? "group"|"duration" The load is refused unless it names a feed group, or is a duration.
 
 ---@class freshet.Field: freshet.Rule
 ---@field public private? boolean Stored, but never on a page.
@@ -162,7 +163,7 @@ function freshet.follows(source, target) end
 
 ---@param source string
 ---@param target string
----@return { data: table<string, any>?, pending: boolean, created_at: string }?
+---@return { data: table<string, any>?, pending: boolean, created_at: number }?
 function freshet.follow(source, target) end
 
 ---@param feed string
@@ -188,6 +189,11 @@ function freshet.blocked(user, other) end
 ---@param name string
 ---@return { kind: freshet.Kind, read: freshet.Audience, write: freshet.Audience }?
 function freshet.group(name) end
+
+---Whether it is a valid feed name in a configured group, as `to` and `follow` require.
+---@param name string
+---@return boolean
+function freshet.is_feed(name) end
 
 ---Without white space at either end.
 ---@param text string?
