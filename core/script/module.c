@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "script/bridge.h"
 #include "script/decay.h"
+#include "script/prose.h"
 #include "script/rule.h"
 
 #include <math.h>
@@ -134,6 +135,7 @@ static void push_contents(lua_State *lua, struct host *host)
     };
 
     luaL_newlib(lua, helpers);
+    prose_open(lua);
     lua_pushlightuserdata(lua, NULL);
     lua_setfield(lua, -2, "null");
     for (const struct host_function *each = host->functions; each != NULL && each->name != NULL; each++) {
