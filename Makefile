@@ -9,7 +9,7 @@
 
 BUILD ?= build
 BINARY ?= $(BUILD)/freshet
-CFLAGS ?= -O2 -g -flto=auto
+CFLAGS ?= -O2 -g -flto=auto -fno-plt
 # Off by default, so that a newer compiler's new warning stops only CI.
 WERROR ?=
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define PLAIN_NAME_MAX 64
+
 bool json_nests_within(json_t *value, int depth)
 {
     const char *name = NULL;
@@ -218,8 +220,28 @@ static struct slice find_escaped(struct slice object, struct slice name)
     return (struct slice){ 0 };
 }
 
+/* A search for `name":` is several times quicker than stepping through the members. Its first match settles
+ * the matter if that is a whole name and nothing before it opens another object. */
+static struct slice find_plain(struct slice object, struct slice name)
+{
+    char wanted[PLAIN_NAME_MAX + sizeof "\"\":"] = "\"";
+
+    if (name.length > PLAIN_NAME_MAX || name.length == 0 || !g_ascii_isalpha(name.bytes[0]))
+        return find_escaped(object, name);
+    memcpy(mempcpy(wanted + 1, name.bytes, name.length), "\":", sizeof "\":");
+    const char *match = memmem(object.bytes, object.length, wanted, name.length + 3);
+    if (match == NULL)
+        return (struct slice){ 0 };
+    if (match[-1] == '\\' || memchr(object.bytes + 1, '{', match - object.bytes - 1) != NULL)
+        return find_escaped(object, name);
+    const char *value = match + name.length + 3;
+    return (struct slice){ value, skip_value(value, object.bytes + object.length) - value };
+}
+
 struct slice json_find_member(struct slice object, struct slice name)
 {
+    if (object.length == 0)
+        return object;
     for (size_t i = 0; i < name.length; i++) {
         if (needs_escape(name.bytes[i])) {
             g_autoptr(GString) quoted = g_string_new(NULL);
@@ -228,5 +250,5 @@ struct slice json_find_member(struct slice object, struct slice name)
             return find_escaped(object, (struct slice){ quoted->str + 1, quoted->len - 2 });
         }
     }
-    return find_escaped(object, name);
+    return find_plain(object, name);
 }
