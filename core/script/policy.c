@@ -210,6 +210,8 @@ struct policy *policy_load_noting(const char *config_path, const struct host *ho
 
     struct sandbox *sandbox = policy->loader->sandbox;
     lua_gc(sandbox->lua, LUA_GCCOLLECT);
+    /* Nearly all that a hook makes is garbage when it returns. */
+    lua_gc(sandbox->lua, LUA_GCGEN, 0, 0);
     sandbox->loading = false;
     policy->memory_at_start = sandbox->memory_used;
     return policy;
