@@ -1,11 +1,13 @@
 #include "api/rehearsal.h"
 
 #include "base/json.h"
+#include "base/name.h"
 #include "store/activities.h"
 #include "store/follow_lists.h"
 
 #define BATCH 64
 #define PLACES_MAX 8
+#define FOLLOWERS_SEARCHED 8
 #define SLICE_MICROSECONDS 2000
 
 struct rehearsal_state {
@@ -71,32 +73,46 @@ static void list_newest(struct rehearsal_state *state, struct db *db)
 
 struct placing {
     struct arena *arena;
-    struct place *place;
+    struct feed_facts feed;
+    struct place *places;
+    size_t first; /* of this feed's */
+    size_t count;
 };
 
 static void keep_follower(void *context, const struct follow_row *row)
 {
-    const struct placing *placing = context;
+    struct placing *placing = context;
+    size_t through_colon = feed_name_id(row->source) - row->source;
 
-    placing->place->follow = arena_new(placing->arena, struct follow_facts, 1);
-    *placing->place->follow = copy_follow(placing->arena, row);
+    for (size_t i = placing->first; i < placing->count; i++)
+        if (strncmp(placing->places[i].follow->source, row->source, through_colon) == 0)
+            return;
+    if (placing->count == PLACES_MAX)
+        return;
+    struct follow_facts *follow = arena_new(placing->arena, struct follow_facts, 1);
+    *follow = copy_follow(placing->arena, row);
+    placing->places[placing->count++] = (struct place){ placing->feed, follow };
 }
 
 static void read_surroundings(struct db *db, struct arena *arena, struct sample *sample)
 {
     struct key key = sample->record->key;
     struct names holders = holders_read(db, key, "[]", arena);
-    struct place *places = arena_new(arena, struct place, PLACES_MAX);
+    struct placing placing = { arena, .places = arena_new(arena, struct place, PLACES_MAX) };
 
+    for (size_t i = 0; i < holders.count && placing.count < PLACES_MAX; i++) {
+        struct follow_listing newest = { holders.items[i], .followers = true, .limit = FOLLOWERS_SEARCHED };
+
+        placing.feed = read_feed(db, holders.items[i]);
+        placing.first = placing.count;
+        follows_list(db, &newest, keep_follower, &placing);
+        if (placing.count == placing.first)
+            placing.places[placing.count++].feed = placing.feed;
+    }
     sample->homes = homes_read(db, key, arena, &sample->home_count);
     sample->routes = script_targets_read(db, key, arena);
-    sample->places = places;
-    sample->place_count = MIN(holders.count, PLACES_MAX);
-    for (size_t i = 0; i < sample->place_count; i++) {
-        places[i].feed = read_feed(db, holders.items[i]);
-        follows_list(db, &(struct follow_listing){ .feed = holders.items[i], .followers = true, .limit = 1 },
-                     keep_follower, &(struct placing){ arena, &places[i] });
-    }
+    sample->places = placing.places;
+    sample->place_count = placing.count;
 }
 
 static void keep_record(void *context, G_GNUC_UNUSED size_t index, const struct record *record)
@@ -225,6 +241,14 @@ void rehearsal_start(struct rehearsal *rehearsal)
     rehearsal->live_tally = tally_new();
     request_defer(request, release, rehearsal);
     store_read(request->engine->store, &state->job);
+}
+
+const char *place_grouping_feed(const struct place *place, const struct policy *policy)
+{
+    const char *feed = place->follow != NULL ? place->follow->source : place->feed.name;
+    const struct group *group = config_group(policy_config(policy), feed);
+
+    return group != NULL && group->kind != GROUP_FLAT ? feed : NULL;
 }
 
 json_t *sample_fields(const struct sample *sample)

@@ -6,7 +6,7 @@
 #include "script/inspect.h"
 #include "store/entries.h"
 
-/* A feed that holds an activity, with its newest follower. */
+/* A feed that holds an activity, with a recent follower. It recurs for followers of other groups. */
 struct place {
     struct feed_facts feed;
     struct follow_facts *follow; /* NULL if nobody follows it */
@@ -47,6 +47,9 @@ struct rehearsal {
 
 /* Fails if another policy goes live meanwhile, or the server is stopping. Freed with the request. */
 void rehearsal_start(struct rehearsal *rehearsal);
+
+/* The aggregated or notification feed that shows the activity here, or NULL. */
+const char *place_grouping_feed(const struct place *place, const struct policy *policy);
 
 /* The fields that were sent or set, private ones too. A new reference. */
 json_t *sample_fields(const struct sample *sample);

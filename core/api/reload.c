@@ -45,6 +45,16 @@ static void try_fanout(struct policy *policy, G_GNUC_UNUSED const struct sample 
     policy_pushes(policy, &place->feed);
 }
 
+static void try_group(struct policy *policy, const struct sample *sample, const struct place *place)
+{
+    const char *feed = place_grouping_feed(place, policy);
+    g_autoptr(GString) key = g_string_new(NULL);
+    struct error err;
+
+    if (feed != NULL)
+        policy_group(policy, sample->record, feed, key, &err);
+}
+
 static void try_computed(struct policy *policy, const struct sample *sample, const struct place *place)
 {
     if (place == sample->places)
@@ -54,10 +64,7 @@ static void try_computed(struct policy *policy, const struct sample *sample, con
 static bool try_activity(struct rehearsal *trial, const struct sample *sample)
 {
     static void (*const read_hooks[])(struct policy *, const struct sample *, const struct place *) = {
-        try_visible,
-        try_include,
-        try_fanout,
-        try_computed,
+        try_visible, try_include, try_fanout, try_group, try_computed,
     };
     const char *reason = NULL;
     char id[KEY_TEXT_SIZE];

@@ -18,6 +18,7 @@ enum difference {
     HIDDEN,
     SHOWN,
     REROUTED,
+    REGROUPED,
     FOLLOW_REJECTED,
     FOLLOW_ACCEPTED,
     FOLLOW_CHANGED,
@@ -27,7 +28,7 @@ enum difference {
 };
 
 static const char *const difference_names[DIFFERENCE_COUNT] = {
-    "rejected",         "accepted",         "hidden",          "shown",  "rerouted",
+    "rejected",         "accepted",         "hidden",          "shown",  "rerouted", "regrouped",
     "follows_rejected", "follows_accepted", "follows_changed", "pulled", "pushed",
 };
 
@@ -197,6 +198,30 @@ static void compare_sighting(struct replay *replay, const char *subject, const s
         note(replay, difference, subject, "for %s", sighting.reader ?: "anonymous readers");
 }
 
+static char *describe_group(struct policy *policy, const struct record *record, const char *feed)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    struct error err;
+    enum verdict verdict = policy_group(policy, record, feed, key, &err);
+
+    if (verdict == VERDICT_YES)
+        return g_strdup_printf("under \"%s\"", key->str);
+    return g_strdup(verdict == VERDICT_NONE ? "by the format" : "alone");
+}
+
+/* Groups are not stored, so with no server there is nothing to compare with. */
+static void compare_group(struct replay *replay, const char *subject, const struct record *record,
+                          const char *feed)
+{
+    if (feed == NULL)
+        return;
+    g_autofree char *edited = describe_group(enter(replay, EDITED), record, feed);
+    struct policy *policy = enter(replay, LIVE);
+    g_autofree char *live = policy != NULL ? describe_group(policy, record, feed) : NULL;
+    if (live != NULL && strcmp(live, edited) != 0)
+        note(replay, REGROUPED, subject, "%s in %s (was %s)", edited, feed, live);
+}
+
 static void compare_fanout(struct replay *replay, const struct feed_facts *feed)
 {
     if (!g_hash_table_add(replay->feeds_seen, g_strdup(feed->name)))
@@ -229,6 +254,7 @@ static void compare_activity(struct replay *replay, const void *item)
         const struct follow_facts *follow = place->follow;
 
         compare_sighting(replay, subject, record, (struct sighting){ .feed = place->feed.name });
+        compare_group(replay, subject, record, place_grouping_feed(place, replay->rehearsal.policy));
         if (follow == NULL)
             continue;
         compare_sighting(replay, subject, record,

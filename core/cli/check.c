@@ -73,6 +73,7 @@ static void print_differences(const json_t *differences)
         { "hidden", "Activities now hidden" },
         { "shown", "Activities no longer hidden" },
         { "rerouted", "Activities routed differently" },
+        { "regrouped", "Activities grouped differently" },
         { "follows_rejected", "Follows now rejected" },
         { "follows_accepted", "Follows no longer rejected" },
         { "follows_changed", "Follows on other terms" },

@@ -9,6 +9,12 @@ const rules = (fanout) => `return {
   visible = function(activity) return not activity.secret end,
   types = { post = { open = true, fields = { size = { type = "integer", compute = function(a) return #a.object end } } } },
 }`;
+const settings = (i) => ({
+  feeds: { ...FEEDS, timeline: { inbox: i % 5 === 4 ? 10 : 400 } },
+  memory: i % 7 === 6 ? "16KB" : "64MB",
+  script_memory: "8MB",
+  scripts: ["./rules.lua"],
+});
 const WORKING = ['"push"', '"pull"', 'feed.followers > 2 and "pull" or "push"'].map(rules);
 const BROKEN = [
   "return {",
@@ -20,7 +26,7 @@ const BROKEN = [
 
 test("200 reloads under load, some of them broken, fail no request and change no page", async (t) => {
   const server = await startServer(t, {
-    config: { feeds: FEEDS, script_memory: "8MB", scripts: ["./rules.lua"] },
+    config: settings(0),
     files: { "rules.lua": WORKING[0] },
   });
   const timelines = range(4, (i) => `timeline:reader${i}`);
@@ -42,6 +48,7 @@ test("200 reloads under load, some of them broken, fail no request and change no
   async function reloadAll() {
     let generation = 1;
     for (const i of range(RELOADS)) {
+      server.writeConfig(settings(i));
       if (i % 8 === 7) {
         server.write("rules.lua", i === 7 ? "while true do end" : BROKEN[i % BROKEN.length]);
         await refused(server.post("/admin/reload"), { detail: /rules\.lua/ });

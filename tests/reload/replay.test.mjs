@@ -123,3 +123,18 @@ test("a replay of failing scripts, or of the wrong thing, fails", async (t) => {
   assert.match((await runCli(["check", "--replay", "1", "--data", nowhere])).stderr, /holds no data/);
   assert.ok(!existsSync(nowhere));
 });
+
+test("a group hook is replayed and tried in the feeds that group", async (t) => {
+  const server = await start(t);
+  server.writeConfig({ feeds: { ...FEEDS, tag: {}, digest: { kind: "aggregated" } }, scripts: ["./rules.lua"] });
+  await server.post("/admin/reload");
+  await server.follow("digest:bob", "user:ann");
+  await server.follow("timeline:cy", "user:ann");
+
+  server.write("rules.lua", "return { group = function(activity) return activity.tag end }");
+  const { regrouped } = detailsOf(await server.post("/admin/replay"));
+  assert.deepEqual(regrouped, ["rowing", "Rowing"].map((key) => `under "${key}" in digest:bob (was by the format)`));
+
+  server.write("rules.lua", "return { group = function(activity) return activity.tag:lower() end }");
+  await refused(server.post("/admin/reload"), { detail: /rules\.lua:1: .*in group/ });
+});
