@@ -10,6 +10,12 @@
 const char *const group_kind_names[] = { "flat", "aggregated", "notification" };
 const char *const audience_names[] = { "server", "owner", "any" };
 
+/* Those that belong with the hook that is running. */
+static const struct config *settings_of(const struct api *api)
+{
+    return api->rehearsed ?: api->engine->config;
+}
+
 /* Checks that the first `count` arguments are strings, and puts them in `texts`. */
 static struct db *begin(void *context, const json_t *args, const char **texts, size_t count,
                         struct error *err)
@@ -151,7 +157,7 @@ static json_t *group(void *context, const json_t *args, struct error *err)
 
     if (begin(context, args, &name, 1, err) == NULL)
         return NULL;
-    const struct group *found = config_group(api->rehearsed ?: api->engine->config, name);
+    const struct group *found = config_group(settings_of(api), name);
     if (found == NULL)
         return json_null();
     return json_pack("{s:s, s:s, s:s}", "kind", group_kind_names[found->kind], "read",
@@ -165,7 +171,7 @@ static json_t *is_feed(void *context, const json_t *args, struct error *err)
 
     if (begin(context, args, &name, 1, err) == NULL)
         return NULL;
-    return json_boolean(feed_name_valid(name) && config_group(api->engine->config, name) != NULL);
+    return json_boolean(feed_name_valid(name) && config_group(settings_of(api), name) != NULL);
 }
 
 const struct host_function host_functions[] = {
