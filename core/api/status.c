@@ -23,6 +23,7 @@ static void run_status(struct request *request)
                            engine->counts.warm_reads, engine->counts.cold_reads);
     append_integer(request_member(request, "pushes"), engine->counts.pushes);
     append_integer(request_member(request, "store_queries"), store->queries);
+    append_integer(request_member(request, "rows_written"), store->rows_written);
     append_integer(request_member(request, "undeclared_values"), request->api->undeclared_values);
     json_write(request_member(request, "scripts"), scripts);
     request_reply(request);

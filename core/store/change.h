@@ -71,6 +71,7 @@ struct change {
     struct change_event *events;
     struct change_event **events_end;
     struct error refusal;
+    int64_t rows_written;
 
     struct change *next;
 };

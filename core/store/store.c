@@ -195,6 +195,7 @@ static void finish_change(struct store *store, struct change *change)
     store->writes_in_flight--;
     if (accepted) {
         store->facts.last_change = change->number;
+        store->facts.rows_written += change->rows_written;
         for (guint i = 0; i < store->observers->len; i++) {
             const struct observer *observer = &g_array_index(store->observers, struct observer, i);
 

@@ -59,9 +59,10 @@ void store_replay(const struct store *store, const struct read_job *job, event_h
 struct db *store_loop_db(struct store *store);
 
 struct store_facts {
-    int64_t last_change; /* that the loop has heard of */
-    int64_t last_time;   /* the latest stamp that was on disk at the start */
-    int64_t queries;     /* made by finished reads */
+    int64_t last_change;  /* that the loop has heard of */
+    int64_t last_time;    /* the latest stamp that was on disk at the start */
+    int64_t queries;      /* made by finished reads */
+    int64_t rows_written; /* by accepted changes */
     unsigned char id_key[STORE_ID_KEY_SIZE];
 };
 

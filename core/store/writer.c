@@ -25,6 +25,7 @@ static bool apply(struct db *db, struct change *change)
 {
     struct txn txn = { .db = db, .change = change, .created = KEY_BOTTOM };
     bool accepted = true;
+    int64_t rows_before = sqlite3_total_changes64(db->connection);
 
     db_run(db, "SAVEPOINT change");
     for (struct op *op = change->ops; op != NULL && accepted && !db_failed(db); op = op->next)
@@ -34,6 +35,7 @@ static bool apply(struct db *db, struct change *change)
     else
         db_run(db, "ROLLBACK TO change");
     db_run(db, "RELEASE change");
+    change->rows_written = sqlite3_total_changes64(db->connection) - rows_before;
     table_clear(&txn.feeds);
     return accepted;
 }
