@@ -155,6 +155,23 @@ static struct slice close_object(struct request *request, GString *text)
     return arena_slice(&request->arena, (struct slice){ text->str, text->len });
 }
 
+/* A type may constrain built-in fields too, which `custom` lacks. */
+static bool check_type(const struct draft *draft, const struct activity_type *type, struct error *err)
+{
+    json_auto_t *fields = NULL;
+
+    for (size_t i = 0; i < type->field_count && fields == NULL; i++) {
+        if (!record_field_is_builtin(slice_of(type->fields[i].name)))
+            continue;
+        g_autoptr(GString) builtins = g_string_new(NULL);
+        write_builtins(builtins, draft);
+        append_text(builtins, "}");
+        fields = json_read_own((struct slice){ builtins->str, builtins->len });
+        json_object_update(fields, draft->custom);
+    }
+    return type_check(type, fields ?: draft->custom, err);
+}
+
 static bool build_record(struct request *request, struct draft *draft, const struct activity_type *type)
 {
     g_autoptr(GString) body = g_string_sized_new(1000);
@@ -162,7 +179,7 @@ static bool build_record(struct request *request, struct draft *draft, const str
     const char *name = NULL;
     json_t *value = NULL;
 
-    if (type != NULL && !type_check(type, draft->custom, &request->err))
+    if (type != NULL && !check_type(draft, type, &request->err))
         return false;
     write_builtins(body, draft);
     json_object_foreach(draft->custom, name, value) {

@@ -29,9 +29,16 @@ const struct field *type_field(const struct activity_type *type, struct slice na
 
 bool type_check(const struct activity_type *type, const json_t *activity, struct error *err)
 {
-    for (const struct field *field = type->fields; field < type->fields + type->field_count; field++)
-        if (!rule_check(field->rule, json_object_get(activity, field->name), field->name, err))
+    for (const struct field *field = type->fields; field < type->fields + type->field_count; field++) {
+        const json_t *value = json_object_get(activity, field->name);
+
+        /* A built-in field that was left out is stored as "". */
+        if (json_is_string(value) && json_string_length(value) == 0 &&
+            record_field_is_builtin(slice_of(field->name)))
+            value = NULL;
+        if (!rule_check(field->rule, value, field->name, err))
             return false;
+    }
     return true;
 }
 
