@@ -9,6 +9,7 @@ local script = {
     field = { type = "string", default = "text", doc = "The field to look in." },
     phrase_words = { type = "integer", min = 1, max = 5, default = 3, doc = "The most words in a term." },
     max_words = { type = "integer", min = 1, default = 1000, doc = "Words after this many are not matched." },
+    max_length = { type = "integer", min = 1, default = 8000, doc = "Nor are words after this many characters." },
     max = { type = "integer", min = 1, max = 1000, default = 500, doc = "Matches after this many are ignored." },
     from_private = { type = "boolean", default = false, doc = "Also route posts made to feeds that are not public." },
   },
@@ -19,8 +20,20 @@ local script = {
 ---@field field string
 ---@field phrase_words integer
 ---@field max_words integer
+---@field max_length integer
 ---@field max integer
 ---@field from_private boolean
+
+---@param text string
+---@param max_length integer
+---@return string[]
+local function leading_words(text, max_length)
+  local cut = utf8.offset(text, max_length + 1)
+  if not cut or cut > #text then return freshet.words(text) end
+  local words = freshet.words(text:sub(1, cut - 1))
+  table.remove(words) -- it may be half of one
+  return words
+end
 
 -- The feed of every run of up to `phrase_words` words, once each.
 ---@param words string[]
@@ -48,7 +61,7 @@ function script.on_activity(activity, feed, options)
   if type(text) ~= "string" then return nil end
   if freshet.group(feed.group).read ~= "any" and not options.from_private then return nil end
 
-  local matches = freshet.followed(feeds_of(freshet.words(text), options))
+  local matches = freshet.followed(feeds_of(leading_words(text, options.max_length), options))
   return { to = table.move(matches, 1, math.min(#matches, options.max), 1, {}) }
 end
 

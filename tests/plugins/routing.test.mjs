@@ -116,3 +116,11 @@ test("search terms are whole folded words and short phrases, stored only where f
   for (const [term, found] of terms) assert.deepEqual(await server.objects(`search:${term}`), found ? ["p"] : [], term);
   assert.deepEqual(await server.objects("search:york"), []);
 });
+
+test("search terms are matched only in the beginning of a long text, and never in half a word", async (t) => {
+  const plugins = [["search_terms", { max_words: 3, max_length: 12 }]];
+  const server = await startWith(t, { feeds: { search: { read: "any" } }, plugins });
+  await server.follow("timeline:bob", "search:cat");
+  for (const text of ["a b c cat", "éééééééé catalogue", "éééééééé cat"]) await post(server, "ann", text, { text });
+  assert.deepEqual(await server.objects("search:cat"), ["éééééééé cat"]);
+});
