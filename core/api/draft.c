@@ -2,10 +2,9 @@
 
 #include "api/access.h"
 #include "api/arguments.h"
-#include "api/following.h"
+#include "api/effects.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "store/quotas.h"
 
 #include <sodium.h>
 
@@ -42,7 +41,7 @@ static struct key key_for_content(const struct engine *engine, const struct draf
     return derive_key(engine, identity, time);
 }
 
-static json_t *custom_fields(struct request *request, json_t *activity)
+json_t *draft_custom_fields(struct request *request, json_t *activity)
 {
     json_t *custom = request_own_json(request, json_object());
     const char *name = NULL;
@@ -76,7 +75,7 @@ bool draft_read(struct request *request, json_t *activity, struct draft *draft)
         return fail_field(&request->err, "foreign_id", "is longer than %d bytes", FOREIGN_ID_MAX);
     if (time_text == NULL)
         time = clock_stamp(&request->engine->clock);
-    draft->custom = custom_fields(request, activity);
+    draft->custom = draft_custom_fields(request, activity);
     draft->key = *draft->foreign_id != '\0' ? key_for_foreign_id(request->engine, draft->foreign_id, time)
                                             : key_for_content(request->engine, draft, time);
     return true;
@@ -95,7 +94,7 @@ void draft_from_record(struct request *request, const struct record *record, str
         .target = json_string_value(json_object_get(body, "target")),
         .foreign_id = json_string_value(json_object_get(body, "foreign_id")),
         .to = { arena_new(&request->arena, const char *, json_array_size(to)), json_array_size(to) },
-        .custom = custom_fields(request, body),
+        .custom = draft_custom_fields(request, body),
         .previous = record,
     };
     for (size_t i = 0; i < draft->to.count; i++)
@@ -133,7 +132,7 @@ static void write_builtins(GString *out, const struct draft *draft)
     }
     if (draft->to.count > 0) {
         begin_member(out, "to");
-        reply_write_texts(out, draft->to.items, draft->to.count);
+        json_write_texts(out, draft->to.items, draft->to.count);
     }
 }
 
@@ -220,75 +219,11 @@ static bool run_scripts(struct request *request, struct draft *draft, const stru
                         size_t home_count, struct effects *effects, bool *changed)
 {
     for (size_t i = 0; i < home_count; i++) {
-        const char *name = NULL;
-        json_t *value = NULL;
-
         if (!policy_on_activity(request->engine->policy, &draft->record, draft->previous, homes[i].name,
                                 &request->arena, &effects[i], &request->err))
             return false;
-        json_object_foreach(effects[i].set, name, value) {
-            if (json_is_null(value))
-                json_object_del(draft->custom, name);
-            else
-                json_object_set(draft->custom, name, value);
-            *changed = true;
-        }
-        json_decref(effects[i].set);
+        *changed |= effects_apply_set(&effects[i], draft->custom);
     }
-    return true;
-}
-
-static bool is_same_limit(const void *item, const void *wanted)
-{
-    const struct limit_effect *a = item;
-    const struct limit_effect *b = wanted;
-
-    return a->per == b->per && strcmp(a->key, b->key) == 0;
-}
-
-/* A limit that several homes or scripts name is used once, at its lowest. */
-static void add_limits(struct change *change, struct key key, const struct effects *effects, size_t count)
-{
-    __attribute__((cleanup(table_clear))) struct table distinct = { 0 };
-    g_autoptr(GPtrArray) limits = g_ptr_array_new();
-
-    for (const struct effects *of_home = effects; of_home < effects + count; of_home++) {
-        for (struct limit_effect *limit = of_home->limits; limit < of_home->limits + of_home->limit_count;
-             limit++) {
-            struct limit_effect *same = table_find(&distinct, hash_text(limit->key), is_same_limit, limit);
-
-            if (same == NULL) {
-                table_add(&distinct, hash_text(limit->key), limit);
-                g_ptr_array_add(limits, limit);
-            } else if (limit->max < same->max) {
-                *same = *limit;
-            }
-        }
-    }
-    for (guint i = 0; i < limits->len; i++) {
-        const struct limit_effect *limit = limits->pdata[i];
-
-        change_use_quota(change, &(struct quota){ limit->key, limit->max, limit->per, limit->message, key });
-    }
-}
-
-/* One that on_follow refuses is skipped. */
-static bool add_follows(struct request *request, struct change *change, const struct effects *effects)
-{
-    for (size_t i = 0; i < effects->follow_count; i++) {
-        const struct follow_effect *effect = &effects->follows[i];
-        struct follow follow = { .source = effect->source,
-                                 .target = effect->target,
-                                 .history =
-                                     effect->history != UNDECIDED ? effect->history : COPY_LIMIT_DEFAULT,
-                                 .optional = true };
-
-        if (following_decide(request, &follow, false))
-            change_follow(change, &follow);
-        else if (request->err.kind == ERROR_UNAVAILABLE)
-            return false;
-    }
-    request->err.kind = ERROR_NONE;
     return true;
 }
 
@@ -304,7 +239,7 @@ static bool add_routes(struct request *request, struct change *change, const str
         change_route(change, draft->key, home->name, ROUTE_TO, draft->to);
     change_route(change, draft->key, home->name, ROUTE_SCRIPT,
                  (struct names){ effects->to, effects->to_count });
-    return add_follows(request, change, effects);
+    return effects_add_follows(request, change, effects);
 }
 
 bool draft_write(struct request *request, struct change *change, struct draft *draft,
@@ -326,6 +261,6 @@ bool draft_write(struct request *request, struct change *change, struct draft *d
     for (size_t i = 0; i < home_count; i++)
         if (!add_routes(request, change, draft, &homes[i], &effects[i]))
             return false;
-    add_limits(change, draft->key, effects, home_count);
+    effects_add_limits(change, draft->key, effects, home_count);
     return true;
 }

@@ -24,6 +24,9 @@ struct draft {
 
 struct key key_for_foreign_id(const struct engine *engine, const char *foreign_id, int64_t time);
 
+/* The members that are not built-in fields, as an object that belongs to the request. */
+json_t *draft_custom_fields(struct request *request, json_t *activity);
+
 /* Reads an activity that a caller sent, and derives its key. */
 bool draft_read(struct request *request, json_t *activity, struct draft *draft);
 

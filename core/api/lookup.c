@@ -3,10 +3,15 @@
 #include "api/access.h"
 #include "api/arguments.h"
 #include "api/draft.h"
-#include "api/render.h"
+#include "api/presentation.h"
 #include "base/json.h"
 
 #define LOOKUP_MAX 100
+
+struct known_id {
+    const char *id;
+    size_t slot;
+};
 
 static void release(void *context)
 {
@@ -14,6 +19,7 @@ static void release(void *context)
 
     fetch_clear(&lookup->fetch);
     gate_close(&lookup->gate);
+    table_clear(&lookup->ids);
 }
 
 /* A refusal only hides; running over a budget fails. */
@@ -38,13 +44,16 @@ static void on_fetched(struct fetch *fetch)
     struct lookup *lookup = (struct lookup *)fetch;
     enum passage passage = fetch->failed ? GATE_FAILS : GATE_SHOWS;
 
+    lookup->queries += fetch->queries;
+    lookup->hidden = arena_new(&lookup->request->arena, bool, fetch->count);
     for (size_t i = 0; i < fetch->count && passage != GATE_FAILS; i++) {
-        if (fetch->slots[i].activity == NULL)
+        if (fetch->slots[i].activity == NULL || lookup->sees_all)
             continue;
         passage = check_holders(lookup, i);
         if (passage == GATE_SHOWS)
             passage = gate_check(&lookup->gate, &fetch->slots[i].activity->record, fetch->err);
-        if (passage != GATE_SHOWS)
+        lookup->hidden[i] = passage != GATE_SHOWS;
+        if (lookup->hidden[i])
             activity_unref(g_steal_pointer(&fetch->slots[i].activity));
     }
     if (passage == GATE_FAILS) {
@@ -59,6 +68,7 @@ static void read_holders(struct read_job *job, struct db *db)
 {
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, job);
     struct request *request = lookup->request;
+    struct key *keys = arena_new(&request->arena, struct key, lookup->fetch.count);
     g_autoptr(GString) own_feeds = g_string_new("[");
 
     for (size_t i = 0; i < request->config->group_count; i++) {
@@ -68,15 +78,16 @@ static void read_holders(struct read_job *job, struct db *db)
         json_write_string(own_feeds, slice_of(name));
     }
     append_text(own_feeds, "]");
-    lookup->holders = arena_new(&request->arena, struct names, lookup->fetch.count);
     for (size_t i = 0; i < lookup->fetch.count; i++)
-        lookup->holders[i] = holders_read(db, lookup->fetch.slots[i].key, own_feeds->str, &request->arena);
+        keys[i] = lookup->fetch.slots[i].key;
+    lookup->holders = holders_read(db, keys, lookup->fetch.count, own_feeds->str, &request->arena);
 }
 
 static void on_holders_read(struct read_job *job)
 {
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, job);
 
+    lookup->queries += job->queries;
     if (!request_failed_in(lookup->request, job) && fetch_start(&lookup->fetch))
         on_fetched(&lookup->fetch);
 }
@@ -87,6 +98,7 @@ static void on_gate_open(void *context, const struct read_job *job)
 
     if (job != NULL && request_failed_in(lookup->request, job))
         return;
+    lookup->queries += job != NULL ? job->queries : 0;
     lookup->job = (struct read_job){ .run = read_holders, .done = on_holders_read };
     if (access_user(lookup->request) != NULL)
         store_read(lookup->request->engine->store, &lookup->job);
@@ -103,6 +115,27 @@ struct lookup *lookup_new(struct request *request)
     return lookup;
 }
 
+static bool has_id(const void *known, const void *id)
+{
+    return strcmp(((const struct known_id *)known)->id, id) == 0;
+}
+
+size_t lookup_add_id(struct lookup *lookup, const char *id)
+{
+    uint64_t hash = hash_text(id);
+    struct known_id *known = table_find(&lookup->ids, hash, has_id, id);
+    struct key key = KEY_BOTTOM;
+
+    if (known == NULL) {
+        known = request_state(lookup->request, struct known_id);
+        *known = (struct known_id){ arena_text(&lookup->request->arena, id), lookup->fetch.count };
+        table_add(&lookup->ids, hash, known);
+        key_parse(id, &key);
+        fetch_add(&lookup->fetch, key);
+    }
+    return known->slot;
+}
+
 void lookup_start(struct lookup *lookup, const char *reader, void (*done)(struct lookup *lookup),
                   void *context)
 {
@@ -112,7 +145,7 @@ void lookup_start(struct lookup *lookup, const char *reader, void (*done)(struct
         on_gate_open(lookup, NULL);
 }
 
-enum { IDS, FOREIGN_IDS, TIMESTAMPS, FIELDS, READER, ENRICH };
+enum { IDS, FOREIGN_IDS, TIMESTAMPS, READER, PRESENTATION };
 
 static bool add_keys(struct request *request, struct fetch *fetch)
 {
@@ -140,20 +173,29 @@ static bool add_keys(struct request *request, struct fetch *fetch)
     return true;
 }
 
-static void reply_with_found(struct lookup *lookup)
+static void reply_with_found(void *context)
 {
-    struct request *request = lookup->request;
-    GString *out = request_member(request, "results");
+    const struct lookup *lookup = context;
+    GString *out = request_member(lookup->request, "results");
 
     append_text(out, "[");
     for (size_t i = 0; i < lookup->fetch.count; i++) {
         if (lookup->fetch.slots[i].activity != NULL) {
             reply_next_item(out);
-            render_activity(out, lookup->fetch.slots[i].activity, NULL, request->args[FIELDS].list);
+            presentation_write_open(lookup->context, out, lookup->fetch.slots[i].activity, NULL);
+            append_text(out, "}");
         }
     }
     append_text(out, "]");
-    request_reply(request);
+    request_reply(lookup->request);
+}
+
+static void present_found(struct lookup *lookup)
+{
+    for (size_t i = 0; i < lookup->fetch.count; i++)
+        if (lookup->fetch.slots[i].activity != NULL)
+            presentation_add(lookup->context, lookup->fetch.slots[i].activity);
+    presentation_load(lookup->context, reply_with_found, lookup);
 }
 
 static void run_get(struct request *request)
@@ -164,7 +206,8 @@ static void run_get(struct request *request)
     if (add_keys(request, &lookup->fetch) &&
         access_reader(request, request->args[READER].text, NULL, &reader) &&
         access_allows_else(request, ACT_READ, NULL, true))
-        lookup_start(lookup, reader, reply_with_found, NULL);
+        lookup_start(lookup, reader, present_found,
+                     presentation_new(request, &request->args[PRESENTATION], &lookup->gate));
     else
         request_fail(request);
 }
@@ -181,9 +224,8 @@ const struct command lookup_commands[] = {
           [IDS] = { "ids", ARG_LIST, .doc = "Activity ids.", .max = LOOKUP_MAX },
           [FOREIGN_IDS] = { "foreign_ids", ARG_LIST, .doc = "Foreign ids.", .max = LOOKUP_MAX },
           [TIMESTAMPS] = { "timestamps", ARG_LIST, .doc = "The time of each foreign id.", .max = LOOKUP_MAX },
-          [FIELDS] = ARG_FIELDS,
           [READER] = ARG_READER,
-          [ENRICH] = ARG_ENRICH,
+          [PRESENTATION] = PRESENTATION_ARGS,
       } },
     { 0 },
 };

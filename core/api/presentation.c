@@ -1,20 +1,46 @@
 #include "api/presentation.h"
 
-enum { FIELDS, ENRICH };
+enum { FIELDS, ENRICH, COUNTS, RECENT, OWN, OWN_CHILDREN, OWN_CHILDREN_KINDS, RECENT_LIMIT, KINDS };
 
 struct presentation {
     struct request *request;
     const struct arg_value *args;
-    const struct gate *gate;
-    int64_t queries;
+    struct enrichment *enrichment; /* NULL if it is plain */
+    struct table nodes;            /* by activity, each of which it holds */
 };
+
+static void release(void *context)
+{
+    struct table *nodes = context;
+
+    for (size_t i = 0; i < nodes->capacity; i++)
+        if (nodes->slots[i].item != NULL)
+            activity_unref((struct activity *)((struct activity_node *)nodes->slots[i].item)->activity);
+    table_clear(nodes);
+}
 
 struct presentation *presentation_new(struct request *request, const struct arg_value *args,
                                       const struct gate *gate)
 {
     struct presentation *presentation = request_state(request, struct presentation);
+    struct enrichment_options options = {
+        .fields = args[FIELDS].list,
+        .kinds = args[KINDS].list,
+        .own_children_kinds = args[OWN_CHILDREN_KINDS].list,
+        .recent_limit = args[RECENT_LIMIT].integer ?: REACTIONS_SHOWN,
+        .references = args[ENRICH].flag,
+        .counts = args[COUNTS].flag,
+        .recent = args[RECENT].flag,
+        .own = args[OWN].flag,
+        .own_children = args[OWN_CHILDREN].flag || args[OWN_CHILDREN_KINDS].list != NULL,
+    };
 
-    *presentation = (struct presentation){ .request = request, .args = args, .gate = gate };
+    presentation->request = request;
+    presentation->args = args;
+    if (options.references || options.counts || options.recent || options.own) {
+        presentation->enrichment = enrichment_new(request, gate, &options);
+        request_defer(request, release, &presentation->nodes);
+    }
     return presentation;
 }
 
@@ -25,27 +51,49 @@ bool presentation_is_enriched(const struct presentation *presentation)
 
 bool presentation_is_plain(const struct presentation *presentation)
 {
-    return !presentation_is_enriched(presentation);
+    return presentation->enrichment == NULL;
+}
+
+static bool is_node_of(const void *node, const void *activity)
+{
+    return ((const struct activity_node *)node)->activity == activity;
+}
+
+static const struct activity_node *node_of(const struct presentation *presentation,
+                                           const struct activity *activity)
+{
+    return table_find(&presentation->nodes, key_hash(activity->record.key), is_node_of, activity);
 }
 
 void presentation_add(struct presentation *presentation, struct activity *activity)
 {
-    request_defer(presentation->request, (GDestroyNotify)activity_unref, activity_ref(activity));
+    if (presentation_is_plain(presentation))
+        request_defer(presentation->request, (GDestroyNotify)activity_unref, activity_ref(activity));
+    else if (node_of(presentation, activity) == NULL)
+        table_add(&presentation->nodes, key_hash(activity->record.key),
+                  enrichment_add_activity(presentation->enrichment, activity_ref(activity)));
 }
 
-void presentation_load(G_GNUC_UNUSED struct presentation *presentation, void (*done)(void *context),
-                       void *context)
+void presentation_load(struct presentation *presentation, void (*done)(void *context), void *context)
 {
-    done(context);
+    if (presentation_is_plain(presentation))
+        done(context);
+    else
+        rounds_run(&presentation->enrichment->rounds, done, context);
 }
 
 void presentation_write_open(struct presentation *presentation, GString *out, const struct activity *activity,
                              const char *origin)
 {
-    render_open_activity(out, activity, origin, presentation->args[FIELDS].list);
+    const struct activity_node *node = node_of(presentation, activity);
+
+    if (node != NULL)
+        enrichment_write_activity(presentation->enrichment, out, node, origin);
+    else
+        render_open_activity(out, activity, origin, presentation->args[FIELDS].list);
 }
 
 int64_t presentation_queries(const struct presentation *presentation)
 {
-    return presentation->queries;
+    return presentation_is_plain(presentation) ? 0 : presentation->enrichment->rounds.queries;
 }

@@ -4,11 +4,35 @@
  * are. */
 #pragma once
 
+#include "api/enrichment.h"
 #include "api/render.h"
-#include "feed/gate.h"
 
 /* The last of a command's arguments. Pass the value of the first to presentation_new. */
-#define PRESENTATION_ARGS ARG_FIELDS, ARG_ENRICH
+#define PRESENTATION_ARGS                                                                    \
+    ARG_FIELDS, ARG_ENRICH,                                                                  \
+        ARG_REACTIONS("withReactionCounts", "with_reaction_counts", "Add reaction_counts."), \
+        ARG_REACTIONS("withRecentReactions", "with_recent_reactions",                        \
+                      "Add the newest reactions of each kind."),                             \
+        ARG_REACTIONS("withOwnReactions", "with_own_reactions",                              \
+                      "Add the reader's newest reactions of each kind."),                    \
+        ARG_OWN_CHILDREN, ARG_OWN_CHILDREN_KINDS, ARG_RECENT_LIMIT, ARG_REACTION_KINDS
+
+#define ARG_REACTIONS(camel, snake, text)                                   \
+    {                                                                       \
+        (camel), ARG_FLAG, .doc = (text), .alias = (snake), .carried = true \
+    }
+#define ARG_RECENT_LIMIT                                                                                   \
+    {                                                                                                      \
+        "recentReactionsLimit", ARG_INTEGER, .doc = "How many recent reactions of each kind.",             \
+                                             .alias = "recent_reactions_limit", .max = REACTIONS_PAGE_MAX, \
+                                             .fallback = REACTIONS_SHOWN, .clamps = true, .carried = true  \
+    }
+#define ARG_REACTION_KINDS                                                                            \
+    {                                                                                                 \
+        "reactionKindsFilter", ARG_LIST, .doc = "Only these kinds of reaction.",                      \
+                                         .alias = "reaction_kinds_filter", .max = REACTION_KINDS_MAX, \
+                                         .carried = true                                              \
+    }
 
 struct presentation;
 

@@ -97,7 +97,7 @@ static void keep_follower(void *context, const struct follow_row *row)
 static void read_surroundings(struct db *db, struct arena *arena, struct sample *sample)
 {
     struct key key = sample->record->key;
-    struct names holders = holders_read(db, key, "[]", arena);
+    struct names holders = *holders_read(db, &key, 1, "[]", arena);
     struct placing placing = { arena, .places = arena_new(arena, struct place, PLACES_MAX) };
 
     for (size_t i = 0; i < holders.count && placing.count < PLACES_MAX; i++) {

@@ -2,12 +2,23 @@
 
 #include "base/json.h"
 
-static bool is_listed(const char *const *fields, struct slice name)
+bool render_keeps(const char *const *names, struct slice name)
 {
-    for (; *fields != NULL; fields++)
-        if (slice_is(name, *fields))
+    for (const char *const *kept = names; kept != NULL && *kept != NULL; kept++)
+        if (slice_is(name, *kept))
             return true;
-    return false;
+    return names == NULL;
+}
+
+void render_origin(GString *out, const char *origin)
+{
+    if (origin == NULL) {
+        append_text(out, ",\"origin\":null");
+        return;
+    }
+    append_text(out, ",\"origin\":\"");
+    append_text(out, origin);
+    append_text(out, "\"");
 }
 
 void render_open_activity(GString *out, const struct activity *activity, const char *origin,
@@ -17,23 +28,18 @@ void render_open_activity(GString *out, const struct activity *activity, const c
 
     if (fields == NULL) {
         append_bytes(out, shown.bytes, shown.length - 1);
-        append_text(out, ",");
     } else {
-        append_text(out, "{");
+        const char *before = "{";
+
         for (struct json_member member = { 0 }; json_next_member(shown, &member);) {
-            if (record_field_is_builtin(member.name) || is_listed(fields, member.name)) {
+            if (record_field_is_builtin(member.name) || render_keeps(fields, member.name)) {
+                append_text(out, before);
                 json_write_member(out, &member);
-                append_text(out, ",");
+                before = ",";
             }
         }
     }
-    if (origin == NULL) {
-        append_text(out, "\"origin\":null");
-        return;
-    }
-    append_text(out, "\"origin\":\"");
-    append_text(out, origin);
-    append_text(out, "\"");
+    render_origin(out, origin);
 }
 
 void render_activity(GString *out, const struct activity *activity, const char *origin,

@@ -4,6 +4,12 @@
 #include "api/request.h"
 #include "feed/activity.h"
 
+/* Whether a list, which is NULL for all, has the name. */
+bool render_keeps(const char *const *names, struct slice name);
+
+/* The member, after a comma. */
+void render_origin(GString *out, const char *origin);
+
 /* Writes the object without its closing brace. `fields` names the custom fields to keep, or is NULL for all.
  */
 void render_open_activity(GString *out, const struct activity *activity, const char *origin,

@@ -123,12 +123,7 @@ void reply_write_time(GString *reply, int64_t time)
 
 void reply_write_texts(GString *reply, const char *const *texts, size_t count)
 {
-    append_text(reply, "[");
-    for (size_t i = 0; i < count; i++) {
-        reply_next_item(reply);
-        json_write_string(reply, slice_of(texts[i]));
-    }
-    append_text(reply, "]");
+    json_write_texts(reply, texts, count);
 }
 
 /* Also closes the object. */

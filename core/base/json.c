@@ -165,6 +165,16 @@ void json_write_sorted(GString *out, const json_t *value)
     write_value(out, value, true);
 }
 
+void json_write_texts(GString *out, const char *const *texts, size_t count)
+{
+    append_text(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        append_bytes(out, ",", i > 0);
+        json_write_string(out, slice_of(texts[i]));
+    }
+    append_text(out, "]");
+}
+
 /* From an opening quote to just past its closing one. */
 static const char *skip_string(const char *quote, const char *end)
 {

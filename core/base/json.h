@@ -23,6 +23,7 @@ json_t *json_given(const json_t *object, const char *name);
 void json_write(GString *out, const json_t *value);
 void json_write_sorted(GString *out, const json_t *value);
 void json_write_string(GString *out, struct slice text);
+void json_write_texts(GString *out, const char *const *texts, size_t count);
 
 /* One member of an object that json_write made. */
 struct json_member {

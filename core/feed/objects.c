@@ -77,6 +77,15 @@ static void keep(struct engine *engine, struct object *object)
     engine->cache.bytes += counted_size(object) + object->size;
 }
 
+const char **objects_names(struct object *const *objects, size_t count)
+{
+    const char **names = g_new(const char *, count);
+
+    for (size_t i = 0; i < count; i++)
+        names[i] = objects[i]->name;
+    return names;
+}
+
 static void load_by_type(struct read_job *job, struct db *db)
 {
     const GPtrArray *all = ((struct loading *)job)->objects;

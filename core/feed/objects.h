@@ -29,6 +29,9 @@ struct object {
 struct object *object_get(struct engine *engine, const struct object_type *type, const char *name);
 void object_unref(struct object *object);
 
+/* For a `load`. The caller frees the array. */
+const char **objects_names(struct object *const *objects, size_t count);
+
 /* Loads those that are not, with one call of each type's `load`. Returns true if all were loaded already;
  * otherwise calls `done` later, with the job that tells of failure and of the queries made. */
 bool objects_load(struct engine *engine, struct object *const *objects, size_t count,

@@ -76,6 +76,8 @@ static bool prepare(struct request *request, struct http_front *front, struct ev
 
     if (front->draining)
         return fail(&request->err, ERROR_UNAVAILABLE, "the server is shutting down");
+    request->http_host = http_header(http, "Host");
+    request->http_secure = g_strcmp0(http_header(http, "X-Forwarded-Proto"), "https") == 0;
     request->http_body = http_body(http);
     if (request->http_body.length > BODY_MAX)
         return fail(&request->err, ERROR_TOO_LARGE, "the body has %zu bytes, and the limit is %d",

@@ -17,20 +17,11 @@ static struct record record_read(const struct query *query)
 void records_read(struct db *db, const struct key *keys, size_t count,
                   void (*found)(void *context, size_t index, const struct record *record), void *context)
 {
-    g_autoptr(GString) wanted = g_string_new("{");
-
-    /* An object whose names are the times and whose values are the tags; json_each keeps repeated names. */
-    for (size_t i = 0; i < count; i++) {
-        append_text(wanted, i > 0 ? ",\"" : "\"");
-        append_integer(wanted, keys[i].time);
-        append_text(wanted, "\":");
-        append_integer(wanted, keys[i].tag);
-    }
-    append_text(wanted, "}");
+    g_autoptr(GString) wanted = db_wanted_keys(keys, count);
     scoped_query query =
         db_query(db,
                  "SELECT " RECORD_COLUMNS ", wanted.rowid FROM json_each(?) AS wanted CROSS JOIN"
-                 " activities ON time = CAST(wanted.key AS INTEGER) AND tag = wanted.value",
+                 " activities ON " IS_WANTED_KEY,
                  DB_TEXT(wanted->str));
     while (query_next(&query)) {
         struct record record = record_read(&query);
@@ -148,11 +139,9 @@ void change_route(struct change *change, struct key key, const char *home, enum 
                   struct names feeds)
 {
     struct route_op *route = change_add_op(change, sizeof *route, apply_route);
-    struct names copy = { arena_new(&change->arena, const char *, feeds.count), feeds.count };
 
-    for (size_t i = 0; i < feeds.count; i++)
-        copy.items[i] = arena_text(&change->arena, feeds.items[i]);
-    *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind, copy };
+    *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind,
+                                names_copy(&change->arena, feeds) };
 }
 
 struct remove_op {

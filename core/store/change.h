@@ -18,8 +18,16 @@ enum event_kind {
 
 /* The small things, other than activities, that reads look up by name. */
 enum object_kind {
-    OBJECT_HIDDEN_USERS, /* by reader */
-    OBJECT_MARKS,        /* what was seen and read, by feed */
+    OBJECT_HIDDEN_USERS,     /* by reader */
+    OBJECT_DOCUMENT,         /* a user or a collection's entry, by reference */
+    OBJECT_REACTION,         /* by id */
+    OBJECT_REACTION_COUNTS,  /* of an activity, by reference */
+    OBJECT_LATEST_REACTIONS, /* this and the next four, by reaction_list_name */
+    OBJECT_LATEST_REACTIONS_DEEP,
+    OBJECT_OWN_REACTIONS,
+    OBJECT_CHILDREN,
+    OBJECT_CHILDREN_DEEP,
+    OBJECT_MARKS, /* what was seen and read, by feed */
 };
 
 struct change_event {

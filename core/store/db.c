@@ -134,3 +134,18 @@ struct key query_key(const struct query *query, int column)
 {
     return (struct key){ query_int(query, column), query_int(query, column + 1) };
 }
+
+/* An object whose names are the times and whose values are the tags; json_each keeps repeated names. */
+GString *db_wanted_keys(const struct key *keys, size_t count)
+{
+    GString *wanted = g_string_new("{");
+
+    for (size_t i = 0; i < count; i++) {
+        append_text(wanted, i > 0 ? ",\"" : "\"");
+        append_integer(wanted, keys[i].time);
+        append_text(wanted, "\":");
+        append_integer(wanted, keys[i].tag);
+    }
+    append_text(wanted, "}");
+    return wanted;
+}

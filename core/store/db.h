@@ -78,3 +78,7 @@ const char *query_text(const struct query *query, int column);
 
 /* Reads two columns. */
 struct key query_key(const struct query *query, int column);
+
+/* Keys as one parameter, for `json_each(?) AS wanted`, whose rowid is then a key's index. */
+GString *db_wanted_keys(const struct key *keys, size_t count);
+#define IS_WANTED_KEY "time = CAST(wanted.key AS INTEGER) AND tag = wanted.value"

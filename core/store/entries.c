@@ -2,6 +2,15 @@
 
 #include "store/quotas.h"
 
+struct names names_copy(struct arena *arena, struct names names)
+{
+    struct names copy = { arena_new(arena, const char *, names.count), names.count };
+
+    for (size_t i = 0; i < names.count; i++)
+        copy.items[i] = arena_text(arena, names.items[i]);
+    return copy;
+}
+
 #define ENTRIES_FROM(source, condition)                                                                     \
     "SELECT time, tag, arrived, reaches FROM " source " WHERE feed = ? AND (time, tag) <= (?, ?)" condition \
     " ORDER BY time DESC, tag DESC"
@@ -104,16 +113,34 @@ struct names script_targets_read(struct db *db, struct key key, struct arena *ar
                 " EXISTS (SELECT 1 FROM closed_windows WHERE " ADMITS(source) " AND arrived < closed))"
 #define ENTRIES_OF_ACTIVITY "routes CROSS JOIN entries USING (feed, time, tag) WHERE time = ?1 AND tag = ?2"
 
-struct names holders_read(struct db *db, struct key key, const char *followers, struct arena *arena)
+struct names *holders_read(struct db *db, const struct key *keys, size_t count, const char *followers,
+                           struct arena *arena)
 {
-    scoped_query query = db_query(
-        db,
-        "SELECT name FROM routes JOIN feeds ON feeds.id = feed WHERE time = ?1 AND tag = ?2 UNION ALL"
-        " SELECT name FROM json_each(?3) CROSS JOIN feeds ON name = value"
-        " WHERE EXISTS (SELECT 1 FROM " ENTRIES_OF_ACTIVITY " AND " FOLLOWED_BY("feeds.id") ")",
-        DB_KEY(key), DB_TEXT(followers));
+    g_autoptr(GString) wanted = db_wanted_keys(keys, count);
+    scoped_query query =
+        db_query(db,
+                 "SELECT wanted.rowid, name FROM json_each(?1) AS wanted CROSS JOIN routes ON " IS_WANTED_KEY
+                 " CROSS JOIN feeds ON feeds.id = feed UNION ALL"
+                 " SELECT wanted.rowid, name FROM json_each(?2) AS own CROSS JOIN feeds ON name = own.value"
+                 " CROSS JOIN json_each(?1) AS wanted WHERE EXISTS (SELECT 1 FROM routes CROSS JOIN entries"
+                 " USING (feed, time, tag) WHERE " IS_WANTED_KEY " AND " FOLLOWED_BY("feeds.id") ")",
+                 DB_TEXT(wanted->str), DB_TEXT(followers));
+    struct names *holders = arena_new(arena, struct names, count);
 
-    return collect_names(&query, arena);
+    while (query_next(&query)) {
+        struct names *names = &holders[query_int(&query, 0)];
+
+        /* The array is full whenever its count is 0 or a power of two. */
+        if ((names->count & (names->count - 1)) == 0) {
+            const char **grown = arena_new(arena, const char *, MAX(names->count * 2, 1));
+
+            for (size_t i = 0; i < names->count; i++)
+                grown[i] = names->items[i];
+            names->items = grown;
+        }
+        names->items[names->count++] = arena_text(arena, query_text(&query, 1));
+    }
+    return holders;
 }
 
 static struct change_event *entry_event(struct txn *txn, const struct feed_row *feed, struct key key)

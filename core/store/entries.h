@@ -16,6 +16,8 @@ struct names {
     size_t count;
 };
 
+struct names names_copy(struct arena *arena, struct names names);
+
 struct entry_row {
     struct key key;
     int64_t arrived;
@@ -47,8 +49,10 @@ struct names targets_read(struct db *db, struct key key, const char *home, struc
 /* The feeds that scripts sent the activity to, likewise. */
 struct names script_targets_read(struct db *db, struct key key, struct arena *arena);
 
-/* The feeds that hold the activity, then those of the JSON array `followers` that follow one of them. */
-struct names holders_read(struct db *db, struct key key, const char *followers, struct arena *arena);
+/* For each key, the feeds that hold the activity and those of the JSON array `followers` that follow one of
+ * them. One query, however many keys. */
+struct names *holders_read(struct db *db, const struct key *keys, size_t count, const char *followers,
+                           struct arena *arena);
 
 /* ---- For operations */
 

@@ -39,15 +39,16 @@ static bool use_rate(struct txn *txn, const struct quota *quota, struct error *e
 static bool use_cap(struct txn *txn, const struct quota *quota, struct error *err)
 {
     if (db_run(txn->db,
-               "INSERT OR IGNORE INTO cap_uses SELECT time, tag, ? FROM routes WHERE time = ? AND tag = ? "
-               "LIMIT 1",
+               "INSERT OR IGNORE INTO cap_uses SELECT ?2, ?3, ?1"
+               " WHERE ?3 < 0 OR EXISTS (SELECT 1 FROM routes WHERE time = ?2 AND tag = ?3)",
                DB_TEXT(quota->key), DB_KEY(quota->activity)) == 0)
         return true;
     int64_t used = db_integer(
         txn->db, "INSERT INTO caps VALUES (?, 1) ON CONFLICT DO UPDATE SET used = used + 1 RETURNING used",
         DB_TEXT(quota->key));
-    return used <= quota->max || fail(err, ERROR_RATE_LIMIT, "the limit \"%s\" allows at most %ld activities",
-                                      quota->key, quota->max);
+    return used <= quota->max ||
+           fail(err, ERROR_RATE_LIMIT, "the limit \"%s\" allows at most %ld %s", quota->key, quota->max,
+                quota->activity.tag < 0 ? "reactions" : "activities");
 }
 
 static bool apply_quota(struct txn *txn, struct op *op, struct error *err)

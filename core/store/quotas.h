@@ -8,7 +8,7 @@ struct quota {
     int64_t max;
     int64_t period; /* at most `max` writes in any such span; if 0, at most `max` activities in feeds */
     const char *message;
-    struct key activity;
+    struct key activity; /* or with a negative tag, a reaction: then a cap counts those that exist */
 };
 
 void change_use_quota(struct change *change, const struct quota *quota);

@@ -1,0 +1,265 @@
+/* The operations of store/reactions.h. */
+#include "store/quotas.h"
+#include "store/reactions.h"
+
+#define scoped_arena __attribute__((cleanup(arena_clear))) struct arena
+
+/* Every cached thing that holds a copy of the reaction. */
+static void touch_copies(struct txn *txn, const struct reaction *reaction)
+{
+    char name[LIST_NAME_SIZE];
+
+    change_touch_object(txn->change, OBJECT_REACTION, reaction->id);
+    reaction_list_name(name, reaction->subject, slice_of(reaction->kind), reaction->user);
+    change_touch_object(txn->change, OBJECT_OWN_REACTIONS, name);
+    reaction_list_name(name, reaction->subject, slice_of(reaction->kind), NULL);
+    change_touch_object(txn->change, OBJECT_LATEST_REACTIONS, name);
+    change_touch_object(txn->change, OBJECT_LATEST_REACTIONS_DEEP, name);
+    if (reaction->level > 1) {
+        change_touch_object(txn->change, OBJECT_CHILDREN, reaction->subject);
+        change_touch_object(txn->change, OBJECT_CHILDREN_DEEP, reaction->subject);
+    }
+}
+
+/* A parent's counts are part of the parent. */
+static void touch_counts(struct txn *txn, const struct reaction *reaction, const struct reaction *parent)
+{
+    if (reaction->level == 1)
+        change_touch_object(txn->change, OBJECT_REACTION_COUNTS, reaction->subject);
+    else if (parent != NULL)
+        touch_copies(txn, parent);
+}
+
+static struct reaction *find_parent(struct txn *txn, const struct reaction *reaction, struct arena *arena)
+{
+    return reaction->level > 1 ? reaction_find(txn->db, reaction_parent(reaction), arena) : NULL;
+}
+
+static bool has_room_for_kind(struct txn *txn, const char *subject)
+{
+    return db_integer(txn->db, "SELECT count(*) FROM reaction_counts WHERE subject = ?", DB_TEXT(subject)) <
+               REACTION_KINDS_MAX ||
+           db_run(txn->db, "DELETE FROM reaction_counts WHERE subject = ? AND count = 0", DB_TEXT(subject)) >
+               0;
+}
+
+static bool add_to_count(struct txn *txn, const struct reaction *reaction, int amount)
+{
+    return db_run(txn->db, "UPDATE reaction_counts SET count = count + ? WHERE subject = ? AND kind = ?",
+                  DB_INT(amount), DB_TEXT(reaction->subject), DB_TEXT(reaction->kind)) > 0;
+}
+
+static bool count_in(struct txn *txn, const struct reaction *reaction, const struct reaction *parent,
+                     struct error *err)
+{
+    touch_counts(txn, reaction, parent);
+    if (add_to_count(txn, reaction, 1))
+        return true;
+    if (!has_room_for_kind(txn, reaction->subject))
+        return fail_field(err, "kind",
+                          "would be one too many: an activity or reaction takes at most %d kinds",
+                          REACTION_KINDS_MAX);
+    db_run(txn->db, "INSERT INTO reaction_counts VALUES (?, ?, 1)", DB_TEXT(reaction->subject),
+           DB_TEXT(reaction->kind));
+    return true;
+}
+
+static struct key activity_key(const struct reaction *reaction)
+{
+    return (struct key){ reaction->created_at, reaction->tag };
+}
+
+static void erase_activity(struct txn *txn, struct key key)
+{
+    routes_clear(txn, key);
+    if (db_run(txn->db, "DELETE FROM activities WHERE time = ? AND tag = ?", DB_KEY(key)) > 0)
+        change_add_event(txn->change, EVENT_ACTIVITY, NULL)->key = key;
+}
+
+static void keep_activity_in(struct txn *txn, struct key key, struct names feeds)
+{
+    scoped_arena arena = { 0 };
+    size_t count = 0;
+    const struct home *homes = homes_read(txn->db, key, &arena, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        size_t kept = 0;
+
+        while (kept < feeds.count && strcmp(feeds.items[kept], homes[i].name) != 0)
+            kept++;
+        for (enum route_kind kind = ROUTE_ADDED; kept == feeds.count && kind <= ROUTE_SCRIPT; kind++)
+            routes_prune(txn, key, homes[i].name, kind, (struct names){ 0 });
+    }
+}
+
+struct write_op {
+    struct op op;
+    const struct reaction *reaction;
+    int64_t expected_updated_at;
+    int64_t expected_deleted_at;
+    struct names feeds;
+};
+
+static bool apply_add(struct txn *txn, struct op *op, struct error *err)
+{
+    const struct reaction *reaction = ((struct write_op *)op)->reaction;
+    scoped_arena arena = { 0 };
+    const struct reaction *parent = find_parent(txn, reaction, &arena);
+
+    /* The parent's id may have been used again since it was read. */
+    if (reaction->level > 1 &&
+        (parent == NULL || parent->deleted_at != 0 || parent->level + 1 != reaction->level ||
+         strcmp(parent->activity_id, reaction->activity_id) != 0))
+        return fail_field(err, "parent", "names no reaction");
+    if (db_run(txn->db,
+               "INSERT INTO reactions VALUES (?1, ?1, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+               " ON CONFLICT (id) DO NOTHING",
+               DB_INT(reaction->created_at), DB_INT(reaction->level), DB_INT(reaction->tag),
+               DB_TEXT(reaction->id), DB_TEXT(reaction->subject), DB_TEXT(reaction->kind),
+               DB_TEXT(reaction->user), DB_TEXT(reaction->activity_id), DB_SLICE(reaction->data),
+               DB_SLICE(reaction->target_feeds), DB_SLICE(reaction->feeds),
+               DB_SLICE(reaction->extra_data)) == 0)
+        return fail(err, ERROR_CONFLICT, "the reaction \"%s\" already exists", reaction->id);
+    touch_copies(txn, reaction);
+    return count_in(txn, reaction, parent, err);
+}
+
+void change_add_reaction(struct change *change, const struct reaction *reaction)
+{
+    struct write_op *op = change_add_op(change, sizeof *op, apply_add);
+
+    op->reaction = reaction_copy(&change->arena, reaction);
+}
+
+static bool apply_replace(struct txn *txn, struct op *base, struct error *err)
+{
+    const struct write_op *op = (struct write_op *)base;
+    const struct reaction *reaction = op->reaction;
+    scoped_arena arena = { 0 };
+
+    if (db_run(txn->db,
+               "UPDATE reactions SET updated_at = ?, deleted_at = 0, data = ?, target_feeds = ?, feeds = ?,"
+               " extra_data = ? WHERE created_at = ? AND updated_at = ? AND deleted_at = ?",
+               DB_INT(reaction->updated_at), DB_SLICE(reaction->data), DB_SLICE(reaction->target_feeds),
+               DB_SLICE(reaction->feeds), DB_SLICE(reaction->extra_data), DB_INT(reaction->created_at),
+               DB_INT(op->expected_updated_at), DB_INT(op->expected_deleted_at)) == 0)
+        return fail(err, ERROR_CONFLICT, "the reaction changed while it was being edited");
+    if (op->feeds.count > 0)
+        keep_activity_in(txn, activity_key(reaction), op->feeds);
+    else
+        erase_activity(txn, activity_key(reaction));
+    touch_copies(txn, reaction);
+    return op->expected_deleted_at == 0 || count_in(txn, reaction, find_parent(txn, reaction, &arena), err);
+}
+
+void change_replace_reaction(struct change *change, const struct reaction *reaction,
+                             const struct reaction *previous, struct names feeds)
+{
+    struct write_op *op = change_add_op(change, sizeof *op, apply_replace);
+
+    op->reaction = reaction_copy(&change->arena, reaction);
+    op->expected_updated_at = previous->updated_at;
+    op->expected_deleted_at = previous->deleted_at;
+    op->feeds = names_copy(&change->arena, feeds);
+}
+
+static int64_t erase_answers(struct txn *txn, const char *subject, int64_t limit);
+
+static void delete_found(struct txn *txn, const struct reaction *reaction, bool soft)
+{
+    if (reaction->deleted_at == 0) {
+        scoped_arena arena = { 0 };
+
+        add_to_count(txn, reaction, -1);
+        touch_counts(txn, reaction, find_parent(txn, reaction, &arena));
+        caps_release(txn, reaction_cap_key(reaction));
+        if (reaction->feeds.length > 0)
+            erase_activity(txn, activity_key(reaction));
+    }
+    touch_copies(txn, reaction);
+    if (soft) {
+        db_run(txn->db, "UPDATE reactions SET deleted_at = ? WHERE created_at = ?", DB_INT(txn->change->time),
+               DB_INT(reaction->created_at));
+        return;
+    }
+    g_autofree char *reference = g_strconcat("SR:", reaction->id, NULL);
+    db_run(txn->db, "DELETE FROM reactions WHERE created_at = ?", DB_INT(reaction->created_at));
+    erase_answers(txn, reference, INT64_MAX);
+}
+
+bool reaction_delete(struct txn *txn, const char *id, bool soft)
+{
+    scoped_arena arena = { 0 };
+    const struct reaction *reaction = reaction_find(txn->db, id, &arena);
+
+    if (reaction == NULL || (soft && reaction->deleted_at != 0))
+        return false;
+    delete_found(txn, reaction, soft);
+    return true;
+}
+
+static char *first_id(struct txn *txn, const char *sql, const char *value)
+{
+    scoped_query query = db_query(txn->db, sql, DB_TEXT(value));
+
+    return query_next(&query) ? g_strdup(query_text(&query, 0)) : NULL;
+}
+
+/* One at a time, because deleting a reaction comes back here, to the same statement, for its children. */
+static int64_t erase_each(struct txn *txn, const char *sql, const char *value, int64_t limit)
+{
+    int64_t count = 0;
+
+    for (char *id = NULL; count < limit && (id = first_id(txn, sql, value)) != NULL; count++) {
+        reaction_delete(txn, id, false);
+        g_free(id);
+    }
+    return count;
+}
+
+static int64_t erase_answers(struct txn *txn, const char *subject, int64_t limit)
+{
+    int64_t count = erase_each(txn, "SELECT id FROM reactions WHERE subject = ? LIMIT 1", subject, limit);
+
+    db_run(txn->db, "DELETE FROM reaction_counts WHERE subject = ? AND count = 0", DB_TEXT(subject));
+    return count;
+}
+
+int64_t reactions_erase_by_user(struct txn *txn, const char *user, int64_t limit)
+{
+    return erase_each(txn, "SELECT id FROM reactions WHERE user = ? LIMIT 1", user, limit);
+}
+
+int64_t reactions_erase_of_activity(struct txn *txn, struct key activity, int64_t limit)
+{
+    char subject[sizeof "SA:" + KEY_TEXT_SIZE] = "SA:";
+
+    key_format(activity, subject + strlen("SA:"));
+    change_touch_object(txn->change, OBJECT_REACTION_COUNTS, subject);
+    return erase_answers(txn, subject, limit);
+}
+
+struct delete_op {
+    struct op op;
+    const char *id;
+    const char *owner;
+    bool soft;
+};
+
+static bool apply_delete(struct txn *txn, struct op *base, struct error *err)
+{
+    const struct delete_op *op = (struct delete_op *)base;
+
+    if (op->owner != NULL && db_integer(txn->db, "SELECT user != ? FROM reactions WHERE id = ?",
+                                        DB_TEXT(op->owner), DB_TEXT(op->id)))
+        return fail(err, ERROR_NOT_ALLOWED, "user %s may not delete another user's reaction", op->owner);
+    return reaction_delete(txn, op->id, op->soft) || reaction_fail_missing(err, op->id);
+}
+
+void change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner)
+{
+    struct delete_op *op = change_add_op(change, sizeof *op, apply_delete);
+
+    *op =
+        (struct delete_op){ op->op, arena_text(&change->arena, id), arena_text(&change->arena, owner), soft };
+}
