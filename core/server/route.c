@@ -141,7 +141,7 @@ static bool bind_parameter(struct request *request, struct slice name, struct sl
     int index = command_arg_index(request->command, name);
     if (index < 0)
         return bind_member(request, name, value);
-    if (arg_is_required(&request->command->args[index]))
+    if (request->command->args[index].place != IN_QUERY && arg_is_required(&request->command->args[index]))
         return true;
     return request_bind(request, index, decode(request, value, true));
 }
