@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/name.h"
 #include "store/activities.h"
+#include "store/documents.h"
 #include "store/follow_lists.h"
 #include "store/relations.h"
 
@@ -142,6 +143,25 @@ static json_t *activity(void *context, const json_t *args, struct error *err)
     return end(db, found, err);
 }
 
+static void describe_user(void *context, G_GNUC_UNUSED size_t index, const struct document *document)
+{
+    *(json_t **)context = json_pack("{s:o, s:f}", "data", json_read_own(document->data), "created_at",
+                                    (double)document->created_at / SECOND);
+}
+
+static json_t *user(void *context, const json_t *args, struct error *err)
+{
+    const char *id = NULL;
+    struct db *db = begin(context, args, &id, 1, err);
+    json_t *found = json_null();
+
+    if (db == NULL)
+        return NULL;
+    g_autofree char *reference = g_strconcat("SU:", id, NULL);
+    documents_read(db, (const char *[]){ reference }, 1, describe_user, &found);
+    return end(db, found, err);
+}
+
 static json_t *blocked(void *context, const json_t *args, struct error *err)
 {
     const char *users[2];
@@ -177,5 +197,5 @@ static json_t *is_feed(void *context, const json_t *args, struct error *err)
 const struct host_function host_functions[] = {
     { "now", now },           { "follows", follows },   { "follow", follow },   { "counts", counts },
     { "followed", followed }, { "activity", activity }, { "blocked", blocked }, { "group", group },
-    { "is_feed", is_feed },   { NULL, NULL },
+    { "is_feed", is_feed },   { "user", user },         { NULL, NULL },
 };

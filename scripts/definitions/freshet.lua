@@ -180,6 +180,10 @@ function freshet.followed(feeds) end
 ---@return freshet.Activity?
 function freshet.activity(id) end
 
+---@param id string
+---@return { data: table<string, any>, created_at: number }?
+function freshet.user(id) end
+
 ---Whether either user has blocked the other.
 ---@param user string
 ---@param other string
