@@ -121,6 +121,7 @@ test("search terms are matched only in the beginning of a long text, and never i
   const plugins = [["search_terms", { max_words: 3, max_length: 12 }]];
   const server = await startWith(t, { feeds: { search: { read: "any" } }, plugins });
   await server.follow("timeline:bob", "search:cat");
-  for (const text of ["a b c cat", "éééééééé catalogue", "éééééééé cat"]) await post(server, "ann", text, { text });
+  const texts = ["a b c cat", "éééééééé catalogue", "éééééééé cat"];
+  for (const text of texts) await post(server, "ann", text, { text });
   assert.deepEqual(await server.objects("search:cat"), ["éééééééé cat"]);
 });
