@@ -1,6 +1,7 @@
 // Plays one random history against a server and the model, comparing as it goes.
 import assert from "node:assert/strict";
 import { range } from "../support/index.mjs";
+import { Groups } from "./groups.mjs";
 import { Model } from "./model.mjs";
 import { RacingRead } from "./race.mjs";
 import { Workload } from "./workload.mjs";
@@ -22,16 +23,41 @@ const expectedPage = ({ items, limit }, number) => ({
   more: items.length > (number + 1) * limit,
 });
 
+const summarizeGroups = (page) => ({
+  groups: page.results.map((group) => ({
+    key: group.group,
+    size: group.activity_count,
+    times: [group.updated_at, group.created_at],
+    flags: [group.is_seen, group.is_read],
+    shown: group.activities.map((activity) => describe(activity, activity, activity.origin)),
+  })),
+  counts: [page.unseen, page.unread],
+});
+
+const expectedGroups = (feed, all, shown) => ({
+  groups: shown.map(({ key, items, seen, read }) => ({
+    key,
+    size: items.length,
+    times: [items[0].activity.time, items.at(-1).activity.time],
+    flags: [seen, read],
+    shown: expectedPage({ items, limit: 15 }, 0).items,
+  })),
+  counts: ["seen", "read"].map((flag) => (feed.startsWith("bell") ? all.filter((g) => !g[flag]).length : undefined)),
+});
+
 export class History {
   /** The server's counters, summed over its restarts. */
   totals = { warm: 0, cold: 0, pushes: 0, evictions: 0 };
   /** What was done, for the report of a failure. */
   log = [];
+  /** By key. */
+  #groupIds = new Map();
 
   /** `nextConfig` gives the configuration for each restart. */
   constructor(server, random, groups, nextConfig) {
     Object.assign(this, { server, random, nextConfig, redis: server.redis() });
     this.model = new Model(groups);
+    this.groups = new Groups(this.model);
     this.workload = new Workload(random, this.model);
   }
 
@@ -61,6 +87,7 @@ export class History {
   async writeThenRead() {
     await this.#write();
     for (let i = 0; i < 4; i++) await this.#check(this.workload.read());
+    await this.#checkGroups(this.workload.groupedRead());
   }
 
   /** Lets changes pile up behind inboxes that nobody is reading. */
@@ -110,7 +137,9 @@ export class History {
 
   async checkAll() {
     for (const feed of this.workload.feeds) {
-      await this.#check({ feed, query: { limit: this.random.pick([20, 50, 1000]) } }, Infinity);
+      const query = { limit: this.random.pick([20, 50, 1000]), offset: 0 };
+      if (this.workload.grouped.includes(feed)) await this.#checkGroups({ feed, query });
+      else await this.#check({ feed, query }, Infinity);
 
       const following = this.model.following(feed);
       const followers = this.workload.feeds.filter((other) => this.model.following(other).includes(feed));
@@ -141,6 +170,34 @@ export class History {
       assert.deepEqual(summarize(page), expectedPage(selected, number));
       if (page.next === "" || number + 1 >= mostPages) return;
       this.log.push(`read ${page.next}`);
+      page = await this.server.get(page.next);
+    }
+  }
+
+  /** Reads up to four pages, of which the first may mark. */
+  async #checkGroups({ feed, query, marks = {} }) {
+    let all = this.groups.list(feed, query.verb);
+    let first = query.offset;
+    const shown = () => all.slice(first, first + query.limit);
+    const marking = { ...query };
+
+    for (const [flag, how] of Object.entries(marks).filter(([, given]) => given)) {
+      const some = all.filter(({ key }) => this.#groupIds.has(key) && this.random.chance(0.3));
+      marking[`mark_${flag}`] = how === "some" ? some.map(({ key }) => this.#groupIds.get(key)).join() : how;
+      this.groups.mark(feed, flag, { true: all, current: shown(), some }[how], how === true && !query.verb);
+    }
+    this.log.push(`read ${feed} ${JSON.stringify(marking)}`);
+    let page = await this.server.read(feed, marking);
+    for (let number = 1; ; number++) {
+      assert.deepEqual(summarizeGroups(page), expectedGroups(feed, all, shown()));
+      for (const { group, id } of page.results) {
+        assert.equal(id, this.#groupIds.get(group) ?? id, "a group keeps its id");
+        this.#groupIds.set(group, id);
+      }
+      first += query.limit;
+      assert.equal(page.next !== "", query.limit > 0 && first < all.length);
+      if (page.next === "" || number === 4) return;
+      all = this.groups.list(feed, query.verb);
       page = await this.server.get(page.next);
     }
   }

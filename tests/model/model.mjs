@@ -33,6 +33,11 @@ export class Model {
     this.groups = groups;
   }
 
+  /** Counts arrivals and follows. */
+  get now() {
+    return this.#now;
+  }
+
   feed(name) {
     if (!this.#feeds.has(name)) this.#feeds.set(name, new Feed());
     return this.#feeds.get(name);
@@ -91,13 +96,15 @@ export class Model {
     else if (this.following(name).includes(target)) windows.get(target).at(-1).closed = ++this.#now;
   }
 
-  /** Every { activity, origin } of a feed, newest first. */
+  /** Every { activity, origin, arrival } of a feed, newest first. It arrived with the earliest of its routes. */
   items(name) {
     const { entries, tombstones } = this.feed(name);
-    const origins = this.#followedRoutes(name);
-    for (const activity of tombstones) origins.delete(activity);
-    for (const activity of entries.keys()) origins.set(activity, null);
-    return [...origins.keys()].sort(newestFirst).map((activity) => ({ activity, origin: origins.get(activity) }));
+    const routes = this.#followedRoutes(name);
+    for (const activity of tombstones) routes.delete(activity);
+    for (const [activity, { arrival }] of entries) {
+      routes.set(activity, { origin: null, arrival: Math.min(arrival, routes.get(activity)?.arrival ?? Infinity) });
+    }
+    return [...routes.keys()].sort(newestFirst).map((activity) => ({ activity, ...routes.get(activity) }));
   }
 
   /** The items that a query selects from its offset on: its page, then all that `next` leads to. */
@@ -121,14 +128,15 @@ export class Model {
   }
 
   /**
-   * Each activity that follows or `own` bring to a feed, with the lowest-named source that brings it.
+   * Each activity that follows or `own` bring to a feed, with the lowest-named source and the first arrival.
    * `beyondLast` includes those that only followers_see_last keeps out of sight.
    */
   #followedRoutes(name, { beyondLast = false } = {}) {
     const [group, id] = name.split(":");
-    const origins = new Map();
-    const offer = (activity, source) => {
-      if (!origins.has(activity) || source < origins.get(activity)) origins.set(activity, source);
+    const routes = new Map();
+    const offer = (activity, origin, arrival) => {
+      const other = routes.get(activity) ?? { origin, arrival };
+      routes.set(activity, { origin: [origin, other.origin].sort()[0], arrival: Math.min(arrival, other.arrival) });
     };
 
     for (const [source, windows] of this.feed(name).windows) {
@@ -137,13 +145,13 @@ export class Model {
         const { arrival } = this.feed(source).entries.get(activity);
         const admits = ({ floor, opened, closed }) =>
           arrival < opened ? activity.position >= floor : arrival < closed;
-        if (windows.some(admits)) offer(activity, source);
+        for (const { opened } of windows.filter(admits)) offer(activity, source, Math.max(arrival, opened));
       }
     }
     if (this.groups[group].own) {
       const own = `${this.groups[group].own}:${id}`;
-      for (const activity of this.feed(own).entries.keys()) offer(activity, own);
+      for (const [activity, { arrival }] of this.feed(own).entries) offer(activity, own, arrival);
     }
-    return origins;
+    return routes;
   }
 }

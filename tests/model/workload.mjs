@@ -4,6 +4,7 @@
 // makes the same change in the model.
 import assert from "node:assert/strict";
 import { at, range } from "../support/index.mjs";
+import { groupedWith } from "./groups.mjs";
 
 /** The largest inbox also sets how much of each source the server keeps in memory. */
 export const groupsWith = (largestInbox) => ({
@@ -15,6 +16,7 @@ export const groupsWith = (largestInbox) => ({
   uncached: { inbox: 0 },
   home: { own: "user", inbox: largestInbox },
   digest: { own: "brief", inbox: 3 },
+  ...groupedWith(largestInbox),
 });
 
 const VERBS = ["post", "like", "share"];
@@ -42,6 +44,7 @@ const WRITE_WEIGHTS = {
 const WIDE_WORLD = {
   readers: ["timeline:a", "narrow:a", "home:a", "timeline:b", "narrow:b", "home:b", "digest:a", "uncached:a"],
   sources: ["user:a", "user:b", "brief:a", "tag:x", "user:c", "brief:b", "tag:y", "user:d", "user:e"],
+  grouped: ["bell:a", "bell:b", "bundle:a"],
   weights: WRITE_WEIGHTS,
 };
 
@@ -60,7 +63,7 @@ export class Workload {
   }
 
   get feeds() {
-    return [...this.readers, ...this.sources];
+    return [...this.readers, ...this.sources, ...this.grouped];
   }
 
   enterWideWorld() {
@@ -72,6 +75,7 @@ export class Workload {
     const id = `w${++this.#serial}`;
     this.readers = ["timeline", "narrow", this.random.pick(["home", "digest"])].map((group) => `${group}:${id}`);
     this.sources = ["user", this.random.pick(["tag", "tag", "brief"])].map((group) => `${group}:${id}`);
+    this.grouped = [`bell:${id}`];
     this.weights = { ...WRITE_WEIGHTS, removeAtOrigin: 14 };
   }
 
@@ -127,6 +131,15 @@ export class Workload {
     if (random.chance(0.3)) query.offset = random.pick([1, 2, 3, 7, 40]);
     if (random.chance(0.3)) query.verb = random.some(VERBS, 2).join();
     return { feed, query };
+  }
+
+  /** A mark is true, "current" or "some", for which the history picks ids. */
+  groupedRead() {
+    const { random } = this;
+    const query = { limit: random.pick([0, 1, 2, 5, 25, 1000]), offset: random.pick([0, 0, 0, 1, 4]) };
+    const mark = () => (random.chance(0.3) ? random.pick([true, "current", "some"]) : undefined);
+    if (random.chance(0.2)) query.verb = random.some(VERBS, 2).join();
+    return { feed: random.pick(this.grouped), query, marks: { seen: mark(), read: mark() } };
   }
 
   post() {
@@ -327,7 +340,7 @@ export class Workload {
   }
 
   #newFollow() {
-    const source = this.random.pick(this.random.chance(0.9) ? this.readers : this.sources);
+    const source = this.random.pick(this.random.chance(0.9) ? [...this.readers, ...this.grouped] : this.sources);
     const target = this.#writtenFeed();
     const activity_copy_limit = this.random.pick([undefined, undefined, 0, 0, 1, 2, 5, 30, 1000]);
     return source === target ? this.#newFollow() : { source, target, activity_copy_limit };
