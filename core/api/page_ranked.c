@@ -1,5 +1,6 @@
 /* A page of a flat feed's newest activities, in the order of a script's scores. */
 #include "api/page.h"
+#include "api/reaction_objects.h"
 #include "base/json.h"
 
 #include <stdlib.h>
@@ -7,25 +8,29 @@
 struct ranked_page {
     struct page page;
     struct ranked_item *items;
+    struct object **reactions; /* the counts of each item, or NULL if the ranking reads none */
     size_t count;
+    bool needs_reactions;
     size_t first; /* the page's part of `items` */
     size_t end;
 };
+
+static struct activity *activity_of(const struct ranked_item *item)
+{
+    return CONTAINER_OF(item->activity, struct activity, record);
+}
 
 static void release_items(void *context)
 {
     struct ranked_page *ranked = context;
 
     for (size_t i = 0; i < ranked->count; i++) {
-        activity_unref(CONTAINER_OF(ranked->items[i].activity, struct activity, record));
+        activity_unref(activity_of(&ranked->items[i]));
         json_decref(ranked->items[i].vars);
+        if (ranked->reactions != NULL)
+            object_unref(ranked->reactions[i]);
     }
     g_free(ranked->items);
-}
-
-static struct activity *activity_of(const struct ranked_item *item)
-{
-    return CONTAINER_OF(item->activity, struct activity, record);
 }
 
 static bool take_candidate(struct scan *scan, const struct item *item)
@@ -113,6 +118,9 @@ static void rank(struct ranked_page *ranked)
                                    .vars = args[PAGE_RANKING_VARS].json,
                                    .keeps_vars = args[PAGE_SCORE_VARS].flag };
 
+    for (size_t i = 0; ranked->reactions != NULL && i < ranked->count; i++)
+        ranked->items[i].reactions =
+            (struct slice){ ranked->reactions[i]->value, ranked->reactions[i]->size };
     if (!policy_rank(request->engine->policy, &facts, ranked->items, ranked->count, &request->err)) {
         request_fail(request);
         return;
@@ -125,17 +133,40 @@ static void rank(struct ranked_page *ranked)
     presentation_load(page->presentation, finish, ranked);
 }
 
+static void on_reactions_loaded(void *context, const struct read_job *job)
+{
+    struct ranked_page *ranked = context;
+
+    ranked->page.queries += job->queries;
+    if (!request_failed_in(ranked->page.request, job))
+        rank(ranked);
+}
+
+/* Returns as objects_load does. */
+static bool load_reactions(struct ranked_page *ranked)
+{
+    struct request *request = ranked->page.request;
+    char subject[sizeof "SA:" + KEY_TEXT_SIZE];
+
+    ranked->reactions = arena_new(&request->arena, struct object *, ranked->count);
+    for (size_t i = 0; i < ranked->count; i++) {
+        key_format(ranked->items[i].activity->key, stpcpy(subject, "SA:"));
+        ranked->reactions[i] = object_get(request->engine, &count_objects, subject);
+    }
+    return objects_load(request->engine, ranked->reactions, ranked->count, on_reactions_loaded, ranked);
+}
+
 static void on_scanned(struct scan *scan, bool ok)
 {
     struct ranked_page *ranked = (struct ranked_page *)scan;
 
     if (!ok)
         request_fail(ranked->page.request);
-    else
+    else if (!ranked->needs_reactions || load_reactions(ranked))
         rank(ranked);
 }
 
-static bool can_rank(const struct page *page)
+static bool may_rank(const struct page *page)
 {
     struct request *request = page->request;
 
@@ -146,19 +177,24 @@ static bool can_rank(const struct page *page)
         if (request->args[i].text != NULL)
             return fail_field(&request->err, request->command->args[i].name,
                               "cannot page a ranked feed; use offset");
-    return policy_find_ranking(request->engine->policy, request->args[PAGE_RANKING].text, &request->err) !=
-           NULL;
+    return true;
 }
 
 static void start(struct page *page)
 {
     struct ranked_page *ranked = (struct ranked_page *)page;
+    struct request *request = page->request;
     struct scan *scan = &page->scan;
+    const struct ranking *ranking =
+        may_rank(page)
+            ? policy_find_ranking(request->engine->policy, request->args[PAGE_RANKING].text, &request->err)
+            : NULL;
 
-    if (!can_rank(page)) {
+    if (ranking == NULL) {
         request_fail(page->request);
         return;
     }
+    ranked->needs_reactions = ranking->needs_reactions;
     scan_aim_at_window(scan);
     scan->take = take_candidate;
     scan->done = on_scanned;

@@ -164,8 +164,8 @@ struct ranking_facts {
 
 struct ranked_item {
     const struct record *activity;
-    const char *origin;      /* the caller's own */
-    const json_t *reactions; /* counts by kind, or NULL for none */
+    const char *origin;     /* the caller's own */
+    struct slice reactions; /* a JSON object of counts by kind, or empty */
 
     /* The outcome. */
     double score;

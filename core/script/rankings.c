@@ -75,18 +75,13 @@ static void set_context(lua_State *lua, const char *name)
     lua_rawset(lua, CONTEXT);
 }
 
-static void push_object(lua_State *lua, const json_t *object)
-{
-    if (object != NULL)
-        bridge_push(lua, object);
-    else
-        lua_newtable(lua);
-}
-
 static void push_context(lua_State *lua, const struct ranking_facts *facts)
 {
     lua_newtable(lua);
-    push_object(lua, facts->vars);
+    if (facts->vars != NULL)
+        bridge_push(lua, facts->vars);
+    else
+        lua_newtable(lua);
     set_context(lua, "vars");
     lua_pushnumber(lua, (double)facts->now / SECOND);
     set_context(lua, "now");
@@ -103,7 +98,7 @@ static void score_one(lua_State *lua, const struct scoring *scoring, struct rank
     lua_pushnumber(lua, (double)(scoring->facts->now - item->activity->key.time) / SECOND);
     set_context(lua, "age");
     if (scoring->declared->ranking.needs_reactions) {
-        push_object(lua, item->reactions);
+        view_push_members(lua, item->reactions);
         set_context(lua, "reactions");
     }
     lua_rawgeti(lua, LUA_REGISTRYINDEX, score->slot);

@@ -215,6 +215,12 @@ static void copy_members(lua_State *lua, struct slice object)
     }
 }
 
+void view_push_members(lua_State *lua, struct slice object)
+{
+    lua_newtable(lua);
+    copy_members(lua, object);
+}
+
 static int next_field(lua_State *lua)
 {
     luaL_checktype(lua, 1, LUA_TTABLE);

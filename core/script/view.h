@@ -13,6 +13,9 @@ void view_open(lua_State *lua);
 /* `previous` may be NULL. */
 void view_push_activity(lua_State *lua, const struct record *activity, const struct record *previous);
 
+/* A table with the members of a stored JSON object, which may be an empty slice. */
+void view_push_members(lua_State *lua, struct slice object);
+
 /* Pushes nil for NULL. */
 void view_push_follow(lua_State *lua, const struct follow_facts *follow);
 

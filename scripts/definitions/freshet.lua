@@ -2,6 +2,7 @@
 -- What scripts can use, for lua-language-server. Add this folder to `workspace.library` in your editor.
 
 ---@alias freshet.Duration string A number and one of ms, s, m, h, d, w, such as "10m".
+---@alias freshet.Length number|freshet.Duration A duration counts as its seconds.
 ---@alias freshet.Size integer|string Bytes, or a size such as "512MB".
 ---@alias freshet.Audience "server"|"owner"|"any"
 ---@alias freshet.Kind "flat"|"aggregated"|"notification"
@@ -14,6 +15,8 @@
 ---@field write? freshet.Audience Which user tokens may add to its feeds.
 ---@field own? string A flat group whose feed of the same id is always included.
 ---@field inbox? integer Entries kept in memory for one feed.
+---@field window? integer The newest visible entries that are grouped or ranked.
+---@field format? string The key of a group of activities, in a subset of Jinja.
 ---@field depth? integer Pages that start past this many entries are refused.
 ---@field max_age? freshet.Duration Pages that start past this age are refused.
 ---@field followers_see_last? integer Only this many of a feed's newest entries reach its followers.
@@ -67,6 +70,17 @@ env = {}
 ---@field data table<string, any> Empty if the follow has none.
 ---@field user? string The user whose token asks for it.
 ---@field imported boolean
+
+---A copy. `set` in the hook's answer changes its `data`.
+---@class freshet.Reaction
+---@field id string
+---@field kind string
+---@field activity_id string
+---@field user_id string
+---@field parent? string
+---@field data table<string, any>
+---@field target_feeds string[]
+---@field previous? freshet.Reaction The reaction before this edit.
 
 ---@class freshet.Request
 ---@field user string
@@ -137,16 +151,33 @@ env = {}
 ---@field render freshet.Render
 ---@field public public? boolean|fun(options: table): boolean? Needs no credentials where read = "any".
 
+---@class freshet.RankingContext
+---@field vars table<string, any> The request's ranking variables.
+---@field now number Seconds since 1970, the same for the whole request.
+---@field age number Seconds since the activity's time.
+---@field reader freshet.Reader
+---@field feed freshet.Feed
+---@field reactions table<string, integer> Counts by kind, only for a ranking that declares `reactions`.
+
+---@alias freshet.Score fun(activity: freshet.Activity, context: freshet.RankingContext, options: table): number, table?
+
+---@class freshet.Ranking
+---@field score freshet.Score
+---@field reactions? boolean
+
 ---@class freshet.Script
 ---@field options? table<string, freshet.Option>
 ---@field types? table<string, freshet.Type> By verb, or "*" for every verb.
 ---@field endpoints? table<string, freshet.Render|freshet.Endpoint>
+---@field rankings? table<string, freshet.Score|freshet.Ranking>
 ---@field authorize? fun(request: freshet.Request, options: table): boolean?
 ---@field on_activity? fun(activity: freshet.Activity, feed: freshet.Feed, options: table): freshet.Effects?
+---@field on_reaction? fun(reaction: freshet.Reaction, activity?: freshet.Activity, options: table): freshet.Effects?
 ---@field on_follow? fun(follow: freshet.Follow, options: table): freshet.FollowDecision?
 ---@field fanout? fun(feed: freshet.CountedFeed, options: table): freshet.Fanout?
 ---@field visible? fun(activity: freshet.Activity, reader: freshet.Reader, options: table): boolean?
 ---@field include? fun(activity: freshet.Activity, feed: freshet.Feed, follow?: freshet.Follow, options: table): boolean?
+---@field group? fun(activity: freshet.Activity, feed: freshet.Feed, options: table): string?
 
 ---@class freshet
 ---@field null lightuserdata Stands for JSON's null.
@@ -278,5 +309,29 @@ function freshet.parse_time(text) end
 ---@param seconds number
 ---@return string
 function freshet.format_time(seconds) end
+
+---1 within `offset` (0) of zero, and multiplied by `decay` (0.5) for each further `scale`.
+---@param distance number
+---@param scale freshet.Length
+---@param offset? freshet.Length
+---@param decay? number
+---@return number
+function freshet.decay_exp(distance, scale, offset, decay) end
+
+---As decay_exp up to the offset and one scale past it, but a straight line, which ends at 0.
+---@param distance number
+---@param scale freshet.Length
+---@param offset? freshet.Length
+---@param decay? number
+---@return number
+function freshet.decay_linear(distance, scale, offset, decay) end
+
+---As decay_exp up to the offset and one scale past it, but a bell curve.
+---@param distance number
+---@param scale freshet.Length
+---@param offset? freshet.Length
+---@param decay? number
+---@return number
+function freshet.decay_gauss(distance, scale, offset, decay) end
 
 return freshet

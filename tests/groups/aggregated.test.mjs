@@ -158,3 +158,18 @@ test("a malformed group id or position is refused by name", async (t) => {
     await refused(server.read(BELL, { id_lt: a, position }), { field: "position" });
   }
 });
+
+test("the activities of a group are enriched", async (t) => {
+  const server = await startWith(t, BY_VERB);
+  const client = server.stream();
+  await client.user("ann").create({ name: "Ann" });
+  const [liked] = await server.addAll(BELL, [act("a", 1, { actor: "SU:ann" }), act("b", 2, { actor: "SU:ann" })]);
+  await client.reactions.add("like", liked.id, {}, { userId: "cy" });
+
+  const pages = [await client.feed("notification", "bob").get({ limit: 1, withReactionCounts: true })];
+  pages.push(await server.get(pages[0].next));
+  assert.deepEqual(
+    pages.map((page) => page.results[0].activities.map((one) => [one.actor.data.name, one.reaction_counts])),
+    [[["Ann", {}]], [["Ann", { like: 1 }]]],
+  );
+});

@@ -72,7 +72,9 @@ test("a broken format refuses the load, and the error names the place", async (t
     return stderr;
   };
 
-  for (const [format, complaint] of BROKEN) assert.match(await complaintAbout({ kind: "aggregated", format }), complaint);
+  for (const [format, complaint] of BROKEN) {
+    assert.match(await complaintAbout({ kind: "aggregated", format }), complaint);
+  }
   assert.match(await complaintAbout({ format: "{{ verb }}" }), /needs kind/);
 });
 

@@ -25,8 +25,9 @@ const RANKINGS = `return {
 }`;
 
 async function startWithStars(t, stars, user) {
+  const feeds = { ...FEEDS, user: { ...FEEDS.user, ...user }, bell: { kind: "notification" } };
   const server = await startServer(t, {
-    config: { feeds: { ...FEEDS, user: { ...FEEDS.user, ...user }, bell: { kind: "notification" } }, scripts: ["./r.lua"] },
+    config: { feeds, scripts: ["./r.lua"] },
     files: { "r.lua": RANKINGS },
   });
   await server.addAll(
