@@ -11,7 +11,7 @@
 #define TICK_SIGNAL SIGRTMIN
 #define TICK_NANOSECONDS 5000000
 
-/* glibc names this member only from 2.41. */
+/* Some versions of glibc lack this name. */
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif

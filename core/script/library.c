@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "script/search.h"
 
 #include <lualib.h>
 #include <string.h>
@@ -163,6 +164,10 @@ void library_open(lua_State *lua)
         { LUA_GNAME, "getmetatable", get_metatable },
         { LUA_STRLIBNAME, "dump", NULL },
         { LUA_STRLIBNAME, "rep", guard_rep },
+        { LUA_STRLIBNAME, "find", search_find },
+        { LUA_STRLIBNAME, "match", search_match },
+        { LUA_STRLIBNAME, "gmatch", search_gmatch },
+        { LUA_STRLIBNAME, "gsub", search_gsub },
         { LUA_TABLIBNAME, "insert", guard_length },
         { LUA_TABLIBNAME, "remove", guard_length },
         { LUA_TABLIBNAME, "move", guard_move },
