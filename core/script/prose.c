@@ -4,7 +4,7 @@
 #include "script/bridge.h"
 #include "script/sandbox.h"
 
-/* Nothing can interrupt these functions. */
+/* The deadline can stop these functions only between pieces and list items. */
 #define TEXT_MAX_MIB 1
 
 /* What is left of a feed's name after the longest group and the colon. */
@@ -36,6 +36,7 @@ static const char *push_and_free(lua_State *lua, char *text)
 /* Pops a value onto the end of the list below it. */
 static void append(lua_State *lua)
 {
+    deadline_poll(&sandbox_of(lua)->deadline);
     lua_rawseti(lua, -2, (lua_Integer)lua_rawlen(lua, -2) + 1);
 }
 
@@ -72,9 +73,10 @@ static char *fold_piece(const char *text, gssize length)
 
 static const char *push_folded(lua_State *lua, const char *text, const char *end)
 {
+    const struct deadline *deadline = &sandbox_of(lua)->deadline;
     GString *out = g_string_sized_new(end - text);
 
-    for (const char *cut = text; text < end; text = cut) {
+    for (const char *cut = text; text < end && !deadline->passed; text = cut) {
         bool ascii = true;
 
         for (; cut < end && cut - text < ((guchar)*cut < 0x80 ? PIECE_MIN : PIECE_MAX);
@@ -83,7 +85,10 @@ static const char *push_folded(lua_State *lua, const char *text, const char *end
         g_autofree char *piece = ascii ? g_ascii_strdown(text, cut - text) : fold_piece(text, cut - text);
         g_string_append(out, piece);
     }
-    return push_and_free(lua, g_string_free(out, FALSE));
+
+    const char *folded = push_and_free(lua, g_string_free(out, FALSE));
+    deadline_poll(deadline);
+    return folded;
 }
 
 static int fold(lua_State *lua)
