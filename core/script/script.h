@@ -51,7 +51,7 @@ struct policy {
 /* Runs the file, which fills in `declared`. */
 struct script *script_start(struct policy *policy, const char *name, const struct source *source,
                             struct error *err);
-void script_free(void *script);
+void script_free(void *data);
 
 /* Registers the function at `keys`, which end with NULL. It can be called once the script is bound. */
 struct callback *script_add_callback(struct script *script, const char *const *keys);
