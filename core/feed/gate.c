@@ -31,11 +31,16 @@ static void load_hidden_users(struct db *db, struct object **objects, size_t cou
 static const struct object_type hidden_users = { OBJECT_HIDDEN_USERS, load_hidden_users,
                                                  (GDestroyNotify)g_tree_unref };
 
-bool gate_open(struct gate *gate, struct engine *engine, const char *reader,
-               void (*done)(void *context, const struct read_job *job), void *context)
+void gate_prepare(struct gate *gate, struct engine *engine, const char *reader)
 {
     *gate =
         (struct gate){ engine, reader, reader != NULL ? object_get(engine, &hidden_users, reader) : NULL };
+}
+
+bool gate_open(struct gate *gate, struct engine *engine, const char *reader,
+               void (*done)(void *context, const struct read_job *job), void *context)
+{
+    gate_prepare(gate, engine, reader);
     return objects_load(engine, &gate->hidden_users, reader != NULL, done, context);
 }
 

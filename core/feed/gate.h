@@ -18,6 +18,9 @@ enum passage {
 /* Loads the reader's blocks and mutes. Returns as objects_load does. */
 bool gate_open(struct gate *gate, struct engine *engine, const char *reader,
                void (*done)(void *context, const struct read_job *job), void *context);
+
+/* For opening many with one load: the gate is open once its `hidden_users`, if any, is loaded. */
+void gate_prepare(struct gate *gate, struct engine *engine, const char *reader);
 void gate_close(struct gate *gate);
 
 /* Whether it would show everything. */

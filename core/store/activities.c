@@ -178,6 +178,18 @@ void change_remove(struct change *change, struct key key, const char *foreign_id
     removal->own = arena_text(&change->arena, own);
 }
 
+void activity_erase(struct txn *txn, struct key key)
+{
+    routes_clear(txn, key);
+    scoped_query deleted = db_query(
+        txn->db, "DELETE FROM activities WHERE time = ? AND tag = ? RETURNING " RECORD_COLUMNS, DB_KEY(key));
+    while (query_next(&deleted)) {
+        struct record record = record_read(&deleted);
+
+        activity_event(txn, key)->erased = record_copy(&txn->change->arena, &record);
+    }
+}
+
 struct computed_op {
     struct op op;
     struct key key;

@@ -28,5 +28,8 @@ void change_route(struct change *change, struct key key, const char *home, enum 
 void change_remove(struct change *change, struct key key, const char *foreign_id, const char *feed,
                    const char *own);
 
+/* For operations: takes the activity out of every feed, and deletes it. */
+void activity_erase(struct txn *txn, struct key key);
+
 /* Stores those members of the JSON object `values` that the activity has no computed value for yet. */
 void change_keep_computed(struct change *change, struct key key, struct slice values);

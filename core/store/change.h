@@ -11,6 +11,7 @@
 
 enum event_kind {
     EVENT_ENTRY,    /* an entry of feed `name` came, changed or went */
+    EVENT_BURIAL,   /* feed `name` got a tombstone for `key` */
     EVENT_FEED,     /* the counts, windows or tombstones of feed `name` changed */
     EVENT_ACTIVITY, /* the activity at `key` was written */
     EVENT_OBJECT,   /* the object called `name` changed */
@@ -30,6 +31,13 @@ enum object_kind {
     OBJECT_MARKS, /* what was seen and read, by feed */
 };
 
+/* How an activity stands in a feed. */
+struct standing {
+    bool present;
+    bool reaches;
+    int64_t arrived; /* meaningful only if it reaches followers */
+};
+
 struct change_event {
     struct change_event *next;
     enum event_kind kind;
@@ -41,13 +49,17 @@ struct change_event {
             bool reaches;
             bool late;
             int64_t arrived;
+            struct standing was;
         } entry;
         struct {
             int64_t followers;
             int64_t following;
             bool sources_changed;
         } feed;
-        const struct record *created; /* NULL if the activity existed */
+        struct {
+            const struct record *created; /* NULL if the activity existed */
+            const struct record *erased;  /* NULL if it still does */
+        };
         enum object_kind object;
     };
 };

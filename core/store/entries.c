@@ -143,6 +143,19 @@ struct names *holders_read(struct db *db, const struct key *keys, size_t count, 
     return holders;
 }
 
+void entries_of_activity_read(struct db *db, struct key key,
+                              void (*found)(void *context, const char *feed, struct standing state),
+                              void *context)
+{
+    scoped_query query = db_query(
+        db, "SELECT (SELECT name FROM feeds WHERE id = feed), reaches, arrived FROM " ENTRIES_OF_ACTIVITY,
+        DB_KEY(key));
+
+    while (query_next(&query))
+        found(context, query_text(&query, 0),
+              (struct standing){ true, query_int(&query, 1), query_int(&query, 2) });
+}
+
 static struct change_event *entry_event(struct txn *txn, const struct feed_row *feed, struct key key)
 {
     struct change_event *event = change_add_event(txn->change, EVENT_ENTRY, feed->name);
@@ -155,12 +168,14 @@ static struct change_event *entry_event(struct txn *txn, const struct feed_row *
 static void place_entry(struct txn *txn, struct feed_row *feed, struct key key, bool reaches)
 {
     bool late = !key_less(feed->newest, key);
+    bool existed =
+        db_run(txn->db, "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?)", DB_INT(feed->id),
+               DB_KEY(key), DB_INT(txn->change->number), DB_INT(reaches), DB_INT(late)) == 0;
 
-    if (db_run(
-            txn->db,
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET arrived = excluded.arrived, reaches = 1, late = 1 WHERE excluded.reaches AND NOT reaches",
-            DB_INT(feed->id), DB_KEY(key), DB_INT(txn->change->number), DB_INT(reaches), DB_INT(late)) == 0)
+    if (existed && (!reaches || db_run(txn->db,
+                                       "UPDATE entries SET arrived = ?, reaches = 1, late = 1"
+                                       " WHERE feed = ? AND time = ? AND tag = ? AND NOT reaches",
+                                       DB_INT(txn->change->number), DB_INT(feed->id), DB_KEY(key)) == 0))
         return;
     if (late)
         feed->last_late = txn->change->number;
@@ -173,6 +188,18 @@ static void place_entry(struct txn *txn, struct feed_row *feed, struct key key, 
     event->entry.reaches = reaches;
     event->entry.late = late;
     event->entry.arrived = txn->change->number;
+    event->entry.was.present = existed;
+}
+
+static void delete_entry(struct txn *txn, const struct feed_row *feed, struct key key)
+{
+    scoped_query deleted = db_query(
+        txn->db, "DELETE FROM entries WHERE feed = ? AND time = ? AND tag = ? RETURNING reaches, arrived",
+        DB_INT(feed->id), DB_KEY(key));
+
+    while (query_next(&deleted))
+        entry_event(txn, feed, key)->entry.was =
+            (struct standing){ true, query_int(&deleted, 0), query_int(&deleted, 1) };
 }
 
 /* Brings an entry in line with the routes that are left. */
@@ -185,9 +212,8 @@ static void settle_entry(struct txn *txn, const struct feed_row *feed, struct ke
         db_integer(txn->db, "SELECT max(1 + (kind != ?)) FROM routes WHERE time = ? AND tag = ? AND feed = ?",
                    DB_INT(ROUTE_QUIET), DB_KEY(key), DB_INT(feed->id));
 
-    if (left == NO_ROUTE && db_run(txn->db, "DELETE FROM entries WHERE feed = ? AND time = ? AND tag = ?",
-                                   DB_INT(feed->id), DB_KEY(key)) > 0)
-        entry_event(txn, feed, key);
+    if (left == NO_ROUTE)
+        delete_entry(txn, feed, key);
     if (left != ONLY_QUIET)
         return;
     int64_t arrived = db_integer(txn->db,
@@ -199,6 +225,7 @@ static void settle_entry(struct txn *txn, const struct feed_row *feed, struct ke
 
         event->entry.present = true;
         event->entry.arrived = arrived;
+        event->entry.was = (struct standing){ true, true, arrived };
     }
 }
 
@@ -257,6 +284,15 @@ static bool comes_through_a_source(struct txn *txn, struct key key, int64_t feed
                       DB_KEY(key), DB_INT(feed), DB_INT(own));
 }
 
+static void bury(struct txn *txn, struct feed_row *feed, struct key key)
+{
+    if (db_run(txn->db, "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", DB_INT(feed->id), DB_KEY(key)) ==
+        0)
+        return;
+    feed->sources_changed = true;
+    change_add_event(txn->change, EVENT_BURIAL, feed->name)->key = key;
+}
+
 void routes_remove(struct txn *txn, struct key key, const char *feed, const char *own)
 {
     const struct feed_row *own_row = own != NULL ? txn_feed(txn, own, false) : NULL;
@@ -270,8 +306,7 @@ void routes_remove(struct txn *txn, struct key key, const char *feed, const char
     if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key)))
         caps_release(txn, key);
     else if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
-        row->sources_changed |= db_run(txn->db, "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)",
-                                       DB_INT(row->id), DB_KEY(key)) > 0;
+        bury(txn, row, key);
 }
 
 void routes_clear(struct txn *txn, struct key key)

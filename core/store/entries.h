@@ -54,6 +54,11 @@ struct names script_targets_read(struct db *db, struct key key, struct arena *ar
 struct names *holders_read(struct db *db, const struct key *keys, size_t count, const char *followers,
                            struct arena *arena);
 
+/* Each entry of the activity. */
+void entries_of_activity_read(struct db *db, struct key key,
+                              void (*found)(void *context, const char *feed, struct standing state),
+                              void *context);
+
 /* ---- For operations */
 
 void routes_add(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names feeds);
