@@ -16,14 +16,14 @@ WERROR ?=
 INSTALL_PACKAGES := .ci/install-packages
 LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib jemalloc
 BUILD_PACKAGES := gcc libc6-dev pkg-config libevent-dev libsqlite3-dev libjansson-dev liblua5.4-dev \
-	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev
+	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev libwslay-dev
 
 # Expanded in recipes only, by which time pkg-config and the libraries are installed.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow $(WERROR) -pthread -Icore \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 # Lua's archive, where there is one: hooks run for each item of a page, and its shared library is slower to call.
 LUA_ARCHIVE = $(wildcard $(shell pkg-config --variable=libdir lua5.4)/liblua5.4.a)
-PROJECT_LIBS = $(patsubst -llua5.4,$(or $(LUA_ARCHIVE),-llua5.4),$(shell pkg-config --libs $(LIBRARIES))) -lm
+PROJECT_LIBS = $(patsubst -llua5.4,$(or $(LUA_ARCHIVE),-llua5.4),$(shell pkg-config --libs $(LIBRARIES))) -lwslay -lm
 SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 SOURCES := $(wildcard core/*/*.c)

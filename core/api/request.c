@@ -57,16 +57,21 @@ GString *request_own_text(struct request *request, GString *text)
     return request_defer(request, release_text, text);
 }
 
-static void end(struct request *request, struct response response)
+void request_discard(struct request *request)
 {
     request->api->requests_in_flight--;
-    request->respond(request->context, &response);
     for (const struct cleanup *cleanup = request->cleanups; cleanup != NULL; cleanup = cleanup->next)
         cleanup->release(cleanup->value);
     token_unref(request->token);
     config_unref(request->config);
     arena_clear(&request->arena);
     g_free(request);
+}
+
+static void end(struct request *request, struct response response)
+{
+    request->respond(request->context, &response);
+    request_discard(request);
 }
 
 static void on_committed(struct change *change, void *request)

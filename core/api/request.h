@@ -37,6 +37,7 @@ struct request {
     struct token *token;
     void (*respond)(void *context, const struct response *response);
     void *context;
+    struct live_sink *sink; /* set by a transport that can turn the reply into a stream */
     int64_t started;
 
     struct arena arena;
@@ -67,6 +68,9 @@ bool request_bind_words(struct request *request, const struct command *command, 
                         size_t count);
 
 void request_run(struct request *request);
+
+/* Frees a request that was not run, without a response. */
+void request_discard(struct request *request);
 
 /* The response for an error that has no request. */
 struct response error_response(const struct error *err, int64_t started);

@@ -1,5 +1,6 @@
 #include "io/http.h"
 
+#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_struct.h>
@@ -20,6 +21,7 @@ struct http_server {
     void (*handle)(void *context, struct evhttp_request *request);
     void *context;
     size_t unsent_replies;
+    int streams;
     bool draining;
 };
 
@@ -92,6 +94,28 @@ void http_server_drain(struct http_server *server)
 bool http_server_is_flushed(const struct http_server *server)
 {
     return server->unsent_replies == 0;
+}
+
+void http_server_count_stream(struct http_server *server, int difference)
+{
+    server->streams += difference;
+}
+
+bool http_server_has_streams(const struct http_server *server)
+{
+    return server->streams > 0;
+}
+
+bool http_client_has_left(struct evhttp_request *request)
+{
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    char byte = 0;
+
+    if (connection == NULL)
+        return true;
+    ssize_t length =
+        recv(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), &byte, 1, MSG_PEEK);
+    return length == 0 || (length < 0 && errno != EAGAIN);
 }
 
 bool http_check_framing(struct evhttp_request *request, struct error *err)

@@ -23,6 +23,13 @@ void http_server_drain(struct http_server *server);
 /* Whether every reply has been written, or its client has gone. */
 bool http_server_is_flushed(const struct http_server *server);
 
+/* For io/stream.c: a connection was taken over, or has closed. */
+void http_server_count_stream(struct http_server *server, int difference);
+bool http_server_has_streams(const struct http_server *server);
+
+/* For a request whose reply was deferred, during which evhttp does not look. */
+bool http_client_has_left(struct evhttp_request *request);
+
 /* Refuses a request whose length is ambiguous, and makes its reply close the connection. */
 bool http_check_framing(struct evhttp_request *request, struct error *err);
 

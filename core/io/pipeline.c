@@ -79,6 +79,17 @@ static void wake(struct pipeline *pipeline)
         event_active(pipeline->writable, EV_WRITE, 0);
 }
 
+size_t pipeline_unsent(const struct pipeline *pipeline)
+{
+    return pipeline->unsent;
+}
+
+void pipeline_abort(struct pipeline *pipeline)
+{
+    pipeline->broken = true;
+    wake(pipeline);
+}
+
 void pipeline_finish(struct pipeline *pipeline)
 {
     pipeline->finishing = true;

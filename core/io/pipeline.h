@@ -46,5 +46,11 @@ void reply_slot_fill(struct reply_slot *slot, struct slice head, GString *body);
 /* Reserved and not yet filled. */
 size_t pipeline_owed(const struct pipeline *pipeline);
 
+/* Bytes that the client has not taken yet. */
+size_t pipeline_unsent(const struct pipeline *pipeline);
+
+/* Sends nothing more, and closes as soon as no reply is owed. */
+void pipeline_abort(struct pipeline *pipeline);
+
 /* Takes no more requests, and closes after the replies. */
 void pipeline_finish(struct pipeline *pipeline);

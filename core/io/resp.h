@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-#define RESP_WORDS_MAX 128
+#define RESP_WORDS_MAX 1024
 
 struct resp_command {
     struct slice words[RESP_WORDS_MAX]; /* point into the input */

@@ -1,6 +1,8 @@
 #include "server/http_front.h"
 
+#include "api/live.h"
 #include "server/route.h"
+#include "server/sse.h"
 
 struct exchange {
     struct http_front *front;
@@ -33,7 +35,7 @@ static void answer_preflight(struct http_front *front, struct evhttp_request *ht
     http_add_header(
         http, "Access-Control-Allow-Headers",
         "x-requested-with, content-type, accept, origin, authorization, x-csrftoken, x-stream-client, "
-        "stream-auth-type");
+        "stream-auth-type, last-event-id");
     http_add_header(http, "Access-Control-Max-Age", "86400");
     send_response(front, http,
                   &(struct response){ 200, 0, "application/json;charset=utf-8", g_string_new("{}") });
@@ -84,13 +86,18 @@ static bool prepare(struct request *request, struct http_front *front, struct ev
                     request->http_body.length, BODY_MAX);
     return http_check_framing(http, &request->err) &&
            route_path(request, method_of(http), evhttp_uri_get_path(uri) ?: "") &&
-           route_query(request, evhttp_uri_get_query(uri) ?: "") && authenticate(request, http);
+           route_query(request, evhttp_uri_get_query(uri) ?: "") && authenticate(request, http) &&
+           (request->command != events_commands || sse_prepare(request, front->server, http));
 }
 
 static void handle(void *context, struct evhttp_request *http)
 {
     struct http_front *front = context;
 
+    if (faye_has_path(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(http)) ?: "") && !front->draining) {
+        faye_handle(front->faye, http);
+        return;
+    }
     if (evhttp_request_get_command(http) == EVHTTP_REQ_OPTIONS) {
         answer_preflight(front, http);
         return;
@@ -107,4 +114,5 @@ static void handle(void *context, struct evhttp_request *http)
 void http_front_start(struct http_front *front, struct api *api, struct evconnlistener *listener)
 {
     *front = (struct http_front){ .api = api, .server = http_server_new(listener, BODY_MAX, handle, front) };
+    front->faye = faye_new(api, front->server);
 }

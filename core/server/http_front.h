@@ -2,11 +2,12 @@
 #pragma once
 
 #include "api/api.h"
-#include "io/http.h"
+#include "server/faye.h"
 
 struct http_front {
     struct api *api;
     struct http_server *server;
+    struct faye *faye;
     bool draining; /* new requests are refused */
 };
 

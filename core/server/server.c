@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "api/live.h"
 #include "base/log.h"
 #include "io/listener.h"
 #include "server/http_front.h"
@@ -56,6 +57,7 @@ static bool start_listening(struct server *server, const struct server_options *
         evconnlistener_free(server->http_listener);
         return false;
     }
+    server->api->live = live_new(server->api);
     http_front_start(&server->http, server->api, server->http_listener);
     server->tcp = tcp_front_start(server->api, server->tcp_listener);
     return true;
@@ -76,11 +78,13 @@ static void drain(struct server *server)
     listener_stop(server->tcp_listener);
     server->http.draining = true;
     http_server_drain(server->http.server);
+    faye_stop(server->http.faye);
+    live_stop(server->api->live);
     pipeline_server_drain(server->tcp);
     do {
         event_base_loopexit(server->base, &(struct timeval){ .tv_usec = DRAIN_CHECK_MICROSECONDS });
         event_base_dispatch(server->base);
-    } while (!api_is_idle(server->api) ||
+    } while (!api_is_idle(server->api) || http_server_has_streams(server->http.server) ||
              (g_get_monotonic_time() < deadline &&
               !(http_server_is_flushed(server->http.server) && pipeline_server_is_empty(server->tcp))));
 }
@@ -117,5 +121,7 @@ bool server_run(struct api *api, struct event_base *base, const struct server_op
     serve(&server, options);
     pipeline_server_free(server.tcp);
     http_server_free(server.http.server);
+    faye_free(server.http.faye);
+    live_free(g_steal_pointer(&api->live));
     return true;
 }

@@ -1,5 +1,7 @@
 #include "server/tcp_client.h"
 
+#include "server/tcp_subscriber.h"
+
 struct call {
     struct pipeline *pipeline;
     struct tcp_client *client;
@@ -31,6 +33,17 @@ void tcp_client_refuse(struct pipeline *pipeline, const char *code, const struct
     g_autofree char *head = g_strdup_printf("-%s ", code);
 
     send_reply(pipeline, head, g_string_append(error_response(err, g_get_monotonic_time()).body, "\r\n"));
+}
+
+bool tcp_client_check_signed_in(struct pipeline *pipeline)
+{
+    struct error err;
+
+    if (((struct tcp_client *)pipeline_state(pipeline))->token != NULL)
+        return true;
+    fail(&err, ERROR_CREDENTIALS, "no credentials: send AUTH with a token or the secret");
+    tcp_client_refuse(pipeline, "NOAUTH", &err);
+    return false;
 }
 
 static void say_ok(const struct call *call)
@@ -66,10 +79,10 @@ static void auth(const struct call *call)
         say_ok(call);
 }
 
-/* Versions 2 and 3 spell bulk strings and errors alike, so only this reply differs. */
+/* Versions 2 and 3 spell bulk strings and errors alike, so only this reply and pushes differ. */
 static void hello(const struct call *call)
 {
-    bool third = call->count > 1 && slice_is(call->words[1], "3");
+    bool third = call->count > 1 ? slice_is(call->words[1], "3") : call->client->speaks_resp3;
     struct error err;
 
     if (call->count > 1 && !third && !slice_is(call->words[1], "2")) {
@@ -80,6 +93,7 @@ static void hello(const struct call *call)
     for (size_t i = 2; i + 2 < call->count; i++)
         if (is_word(call->words[i], "auth") && !sign_in(call, call->words[i + 2]))
             return;
+    call->client->speaks_resp3 = third;
     GString *reply = g_string_new(NULL);
     static const char *const words[] = { "server", "freshet",    "version", FRESHET_VERSION,
                                          "mode",   "standalone", "proto" };
@@ -96,14 +110,31 @@ static void echo(const struct call *call)
 
 static void ping(const struct call *call)
 {
-    if (call->count > 1)
+    if (tcp_client_only_listens(call->client)) {
+        GString *reply = g_string_new(NULL);
+
+        resp_write_bulk(reply, call->count > 1 ? call->words[1] : slice_of(""));
+        send_reply(call->pipeline, "*2\r\n$4\r\npong\r\n", reply);
+    } else if (call->count > 1) {
         echo(call);
-    else
+    } else {
         send_reply(call->pipeline, "+PONG\r\n", g_string_new(NULL));
+    }
+}
+
+static void subscribe(const struct call *call)
+{
+    tcp_subscribe(call->pipeline, call->api, call->words + 1, call->count - 1);
+}
+
+static void unsubscribe(const struct call *call)
+{
+    tcp_unsubscribe(call->pipeline, call->words + 1, call->count - 1);
 }
 
 static void quit(const struct call *call)
 {
+    channels_clear(&call->client->channels);
     say_ok(call);
     pipeline_finish(call->pipeline);
 }
@@ -121,10 +152,10 @@ bool tcp_client_answer(struct pipeline *pipeline, struct api *api, const struct 
         size_t least_words;
         void (*answer)(const struct call *call);
     } answers[] = {
-        { "auth", 2, auth },           { "hello", 1, hello },        { "ping", 1, ping },
-        { "echo", 2, echo },           { "quit", 1, quit },          { "info", 1, info },
-        { "command", 1, say_nothing }, { "config", 1, say_nothing }, { "select", 2, say_ok },
-        { "client", 2, say_ok },
+        { "auth", 2, auth },           { "hello", 1, hello },         { "ping", 1, ping },
+        { "echo", 2, echo },           { "quit", 1, quit },           { "info", 1, info },
+        { "command", 1, say_nothing }, { "config", 1, say_nothing },  { "select", 2, say_ok },
+        { "client", 2, say_ok },       { "subscribe", 2, subscribe }, { "unsubscribe", 1, unsubscribe },
     };
     struct call call = { pipeline, pipeline_state(pipeline), api, command->words, command->count };
     struct error err;

@@ -25,9 +25,11 @@ static void run_command(struct pipeline *pipeline, struct api *api, const struct
     struct tcp_client *client = pipeline_state(pipeline);
     struct error err;
 
-    if (client->token == NULL) {
-        fail(&err, ERROR_CREDENTIALS, "no credentials: send AUTH with a token or the secret");
-        tcp_client_refuse(pipeline, "NOAUTH", &err);
+    if (!tcp_client_check_signed_in(pipeline))
+        return;
+    if (tcp_client_only_listens(client)) {
+        fail(&err, ERROR_INPUT, "a subscribed connection runs no commands: use another, or HELLO 3");
+        tcp_client_refuse(pipeline, "ERR", &err);
         return;
     }
     struct request *request = request_new(api, respond, pipeline_reserve(pipeline));
@@ -71,7 +73,10 @@ static size_t consume(struct pipeline *pipeline, struct slice input, void *api)
 
 static void closed(struct pipeline *pipeline, G_GNUC_UNUSED void *api)
 {
-    token_unref(((struct tcp_client *)pipeline_state(pipeline))->token);
+    struct tcp_client *client = pipeline_state(pipeline);
+
+    channels_clear(&client->channels);
+    token_unref(client->token);
 }
 
 struct pipeline_server *tcp_front_start(struct api *api, struct evconnlistener *listener)
