@@ -142,13 +142,13 @@ struct reaction_node *enrichment_add_reaction(struct enrichment *enrichment,
 
 /* ---- References */
 
-static struct activity_node *plan_activity(struct enrichment *enrichment, const struct activity *activity,
+static struct activity_node *plan_activity(struct enrichment *enrichment, struct activity *activity,
                                            int depth);
 
 static void embed_activity(struct rounds *rounds, void *subject)
 {
     struct link_node *link = subject;
-    const struct activity *activity = rounds->found->fetch.slots[link->slot].activity;
+    struct activity *activity = rounds->found->fetch.slots[link->slot].activity;
 
     if (activity != NULL)
         link->activity = plan_activity((struct enrichment *)rounds, activity, link->depth + 1);
@@ -242,14 +242,39 @@ static void plan_reactions(struct rounds *rounds, void *subject)
 }
 
 /* A name may come only once, so a custom field makes way for a key that was asked for. */
-static bool is_left_out(const struct enrichment_options *options, struct slice name)
+static bool is_asked_for(const struct enrichment_options *options, struct slice name)
 {
-    return (options->fields != NULL && !record_field_is_builtin(name) &&
-            !render_keeps(options->fields, name)) ||
-           (options->counts && slice_is(name, "reaction_counts")) ||
+    return (options->counts && slice_is(name, "reaction_counts")) ||
            (options->own && slice_is(name, "own_reactions")) ||
            (options->recent &&
             (slice_is(name, "latest_reactions") || slice_is(name, "latest_reactions_extra")));
+}
+
+static bool is_left_out(const struct enrichment_options *options, struct slice name)
+{
+    return is_asked_for(options, name) || (options->fields != NULL && !record_field_is_builtin(name) &&
+                                           !render_keeps(options->fields, name));
+}
+
+/* Empty unless the value is a string. */
+static struct slice text_of(const struct json_member *member)
+{
+    return member->value.bytes[0] == '"' ? (struct slice){ member->value.bytes + 1, member->value.length - 2 }
+                                         : (struct slice){ 0 };
+}
+
+/* References mostly come first, so remembering where they end spares later pages the rest of the text. */
+static size_t plain_from(struct activity *activity)
+{
+    static const struct enrichment_options everything = { .counts = true, .recent = true, .own = true };
+
+    if (activity->plain_from == 0) {
+        activity->plain_from = 1;
+        for (struct json_member member = { 0 }; json_next_member(activity->shown, &member);)
+            if (type_of(text_of(&member)) != REFERENCE_NONE || is_asked_for(&everything, member.name))
+                activity->plain_from = member.value.bytes + member.value.length - activity->shown.bytes;
+    }
+    return activity->plain_from;
 }
 
 static bool can_afford(struct enrichment *enrichment, const struct link_node *link)
@@ -265,8 +290,12 @@ static void plan_cuts(struct enrichment *enrichment, struct activity_node *node,
 {
     struct cut **end = &node->cuts;
     size_t references = 0;
+    const char *stop = node->text.bytes +
+                       (enrichment->options.fields != NULL ? node->text.length : plain_from(node->activity));
+    const char *at = node->text.bytes + 1;
 
-    for (struct json_member member = { 0 }; json_next_member(node->text, &member);) {
+    for (struct json_member member = { 0 }; at < stop && json_next_member(node->text, &member);
+         at = member.value.bytes + member.value.length) {
         struct slice text = member.value;
         struct link_node link = { .depth = depth };
 
@@ -274,10 +303,8 @@ static void plan_cuts(struct enrichment *enrichment, struct activity_node *node,
             text.bytes = member.name.bytes - strlen(",\"");
             text.length += member.value.bytes - text.bytes;
         } else {
-            if (!enrichment->options.references || text.bytes[0] != '"')
-                continue;
-            link.reference = (struct slice){ text.bytes + 1, text.length - 2 };
-            link.type = type_of(link.reference);
+            link.reference = text_of(&member);
+            link.type = enrichment->options.references ? type_of(link.reference) : REFERENCE_NONE;
             if (link.type == REFERENCE_NONE || references++ >= ACTIVITY_REFERENCES_MAX ||
                 !can_afford(enrichment, &link))
                 continue;
@@ -290,7 +317,7 @@ static void plan_cuts(struct enrichment *enrichment, struct activity_node *node,
     }
 }
 
-static struct activity_node *plan_activity(struct enrichment *enrichment, const struct activity *activity,
+static struct activity_node *plan_activity(struct enrichment *enrichment, struct activity *activity,
                                            int depth)
 {
     const struct enrichment_options *options = &enrichment->options;
@@ -312,7 +339,7 @@ static struct activity_node *plan_activity(struct enrichment *enrichment, const 
     return node;
 }
 
-struct activity_node *enrichment_add_activity(struct enrichment *enrichment, const struct activity *activity)
+struct activity_node *enrichment_add_activity(struct enrichment *enrichment, struct activity *activity)
 {
     return plan_activity(enrichment, activity, 0);
 }

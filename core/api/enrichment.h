@@ -67,7 +67,7 @@ struct cut {
 };
 
 struct activity_node {
-    const struct activity *activity;
+    struct activity *activity;
     struct slice text;
     struct cut *cuts;
     const struct object *counts;
@@ -98,7 +98,7 @@ struct enrichment *enrichment_new(struct request *request, const struct gate *ga
                                   const struct enrichment_options *options);
 
 /* The caller keeps the activity, and the reaction, until the request ends. */
-struct activity_node *enrichment_add_activity(struct enrichment *enrichment, const struct activity *activity);
+struct activity_node *enrichment_add_activity(struct enrichment *enrichment, struct activity *activity);
 struct reaction_node *enrichment_add_reaction(struct enrichment *enrichment,
                                               const struct shown_reaction *reaction);
 

@@ -15,7 +15,7 @@ static void release(void *context)
 
     for (size_t i = 0; i < nodes->capacity; i++)
         if (nodes->slots[i].item != NULL)
-            activity_unref((struct activity *)((struct activity_node *)nodes->slots[i].item)->activity);
+            activity_unref(((struct activity_node *)nodes->slots[i].item)->activity);
     table_clear(nodes);
 }
 

@@ -101,6 +101,7 @@ void activity_render(struct engine *engine, struct activity *activity)
 
     g_free(g_steal_pointer(&activity->rendering));
     activity->shown = record->body;
+    activity->plain_from = 0;
     if (typed != NULL && !slice_is(record->body, typed->str)) {
         activity->rendering = g_strndup(typed->str, typed->len);
         activity->shown = (struct slice){ activity->rendering, typed->len };

@@ -11,6 +11,7 @@ struct activity {
     struct slice shown; /* a JSON object, without `origin` */
     uint32_t references;
     uint32_t generation; /* of the policy that `shown` follows */
+    uint32_t plain_from; /* enrichment changes nothing in `shown` from here on; 0 until it has looked */
     bool lacks_values;   /* its type computes a field that it does not have */
     bool outdated;       /* it was written again after this copy was read */
     char text[];
