@@ -217,7 +217,8 @@ struct link_node *enrichment_add_reference(struct enrichment *enrichment, const 
     struct link_node *link = new_nodes(enrichment, struct link_node, 1);
     g_autofree char *reference = g_strconcat(prefix, id, NULL);
 
-    link->reference = arena_slice(&enrichment->rounds.request->arena, slice_of(reference));
+    link->reference =
+        (struct slice){ arena_text(&enrichment->rounds.request->arena, reference), strlen(reference) };
     link->type = type_of(link->reference);
     link->depth = -1;
     follow_link(enrichment, link);
@@ -260,7 +261,7 @@ static bool is_left_out(const struct enrichment_options *options, struct slice n
 static struct slice text_of(const struct json_member *member)
 {
     return member->value.bytes[0] == '"' ? (struct slice){ member->value.bytes + 1, member->value.length - 2 }
-                                         : (struct slice){ 0 };
+                                         : slice_of("");
 }
 
 /* References mostly come first, so remembering where they end spares later pages the rest of the text. */

@@ -4,7 +4,8 @@
 
 static void append_slice(GString *out, struct slice text)
 {
-    append_bytes(out, text.bytes, text.length);
+    if (text.bytes != NULL)
+        append_bytes(out, text.bytes, text.length);
 }
 
 static void write_quoted(GString *out, const char *before, struct slice text)

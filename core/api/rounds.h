@@ -36,7 +36,7 @@ const struct object *rounds_object(struct rounds *rounds, const struct object_ty
 /* Returns its slot in `found`. */
 size_t rounds_activity(struct rounds *rounds, const char *id);
 
-void rounds_then(struct rounds *rounds, round_step *step, void *subject);
+void rounds_then(struct rounds *rounds, round_step *take, void *subject);
 
 /* `done` may run before this returns. On failure the request is failed instead. */
 void rounds_run(struct rounds *rounds, void (*done)(void *context), void *context);
