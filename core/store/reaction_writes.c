@@ -1,4 +1,5 @@
 /* The operations of store/reactions.h. */
+#include "store/activities.h"
 #include "store/quotas.h"
 #include "store/reactions.h"
 
@@ -67,13 +68,6 @@ static bool count_in(struct txn *txn, const struct reaction *reaction, const str
 static struct key activity_key(const struct reaction *reaction)
 {
     return (struct key){ reaction->created_at, reaction->tag };
-}
-
-static void erase_activity(struct txn *txn, struct key key)
-{
-    routes_clear(txn, key);
-    if (db_run(txn->db, "DELETE FROM activities WHERE time = ? AND tag = ?", DB_KEY(key)) > 0)
-        change_add_event(txn->change, EVENT_ACTIVITY, NULL)->key = key;
 }
 
 static void keep_activity_in(struct txn *txn, struct key key, struct names feeds)
@@ -147,7 +141,7 @@ static bool apply_replace(struct txn *txn, struct op *base, struct error *err)
     if (op->feeds.count > 0)
         keep_activity_in(txn, activity_key(reaction), op->feeds);
     else
-        erase_activity(txn, activity_key(reaction));
+        activity_erase(txn, activity_key(reaction));
     touch_copies(txn, reaction);
     return op->expected_deleted_at == 0 || count_in(txn, reaction, find_parent(txn, reaction, &arena), err);
 }
@@ -174,7 +168,7 @@ static void delete_found(struct txn *txn, const struct reaction *reaction, bool 
         touch_counts(txn, reaction, find_parent(txn, reaction, &arena));
         caps_release(txn, reaction_cap_key(reaction));
         if (reaction->feeds.length > 0)
-            erase_activity(txn, activity_key(reaction));
+            activity_erase(txn, activity_key(reaction));
     }
     touch_copies(txn, reaction);
     if (soft) {
