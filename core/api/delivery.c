@@ -360,6 +360,14 @@ static struct item *item_new(struct round *round, const struct move *move, const
     return item;
 }
 
+static bool is_overtaken(const struct subscription *subscription, const struct move *move)
+{
+    const int64_t *departure =
+        subscription->departures != NULL ? g_tree_lookup(subscription->departures, &move->key) : NULL;
+
+    return departure != NULL && *departure > move->digest->number;
+}
+
 static struct message *message_new(struct parcel *parcel, struct digest *digest, GArray *ways)
 {
     const struct watch *watch = parcel->subscription->watch;
@@ -369,7 +377,8 @@ static struct message *message_new(struct parcel *parcel, struct digest *digest,
     message->digest = digest_ref(digest);
     message->has_counts = g_ptr_array_find_with_equal_func(digest->marked, watch->feed, g_str_equal, NULL);
     for (guint i = 0; i < digest->moves->len; i++) {
-        if (taps_trace(&watch->taps, digest->moves->pdata[i], ways)) {
+        if (!is_overtaken(parcel->subscription, digest->moves->pdata[i]) &&
+            taps_trace(&watch->taps, digest->moves->pdata[i], ways)) {
             *end = item_new(parcel->round, digest->moves->pdata[i], ways);
             end = &(*end)->next;
         }

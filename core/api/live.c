@@ -71,6 +71,7 @@ static void free_subscription(struct subscription *subscription)
     if (watch->subscribers.length == 0)
         watch_release(live->hub, watch);
     token_unref(subscription->token);
+    g_clear_pointer(&subscription->departures, g_tree_unref);
     g_free(subscription->named_reader);
     g_free(subscription);
 }
@@ -153,8 +154,10 @@ bool live_subscribe(struct live *live, struct live_sink *sink, const struct live
     g_queue_push_tail_link(&subscription->watch->subscribers, &subscription->of_watch);
     /* An id from the future is another store's, and as lost as one from before the first change. */
     sink->position = wish->after == LIVE_FROM_NOW ? now : wish->after <= now ? wish->after : -1;
-    if (sink->position < now)
+    if (sink->position < now) {
+        subscription->departures = watch_departures_after(subscription->watch, sink->position);
         make_ready(subscription);
+    }
     return true;
 }
 

@@ -21,6 +21,7 @@ struct subscription {
     struct watch *watch;
     struct token *token;
     char *named_reader;
+    GTree *departures;   /* if it resumed: what had left the feed by then, and must not be shown again */
     uint32_t generation; /* of the policy that last admitted it */
     bool in_round;
     GList of_all;

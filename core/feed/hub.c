@@ -229,6 +229,39 @@ GList *watch_notices_after(const struct watch *watch, int64_t change)
     return first;
 }
 
+static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return key_compare(a, b);
+}
+
+static bool is_departure(const struct watch *watch, const struct move *move, GArray *ways)
+{
+    bool departed = taps_trace(&watch->taps, move, ways);
+
+    for (guint i = 0; i < ways->len; i++)
+        departed &= !g_array_index(ways, struct way, i).after;
+    return departed;
+}
+
+GTree *watch_departures_after(const struct watch *watch, int64_t change)
+{
+    GTree *departures = g_tree_new_full(compare_keys, NULL, g_free, g_free);
+    g_autoptr(GArray) ways = g_array_new(FALSE, FALSE, sizeof(struct way));
+
+    for (const GList *link = watch_notices_after(watch, change); link != NULL; link = link->next) {
+        const struct digest *digest = ((struct notice *)link->data)->digest;
+
+        for (guint i = 0; i < digest->moves->len; i++) {
+            const struct move *move = digest->moves->pdata[i];
+
+            if (is_departure(watch, move, ways))
+                g_tree_insert(departures, g_memdup2(&move->key, sizeof move->key),
+                              g_memdup2(&digest->number, sizeof digest->number));
+        }
+    }
+    return departures;
+}
+
 /* ---- The backlog */
 
 static void run_reading(struct read_job *job, struct db *db)

@@ -55,5 +55,9 @@ struct watch *watch_open(struct hub *hub, const char *feed, bool lingers);
 /* Once it has no subscribers. */
 void watch_release(struct hub *hub, struct watch *watch);
 
+/* Maps the key of each activity that left the feed after this change to the number of the last change in
+ * which it did. */
+GTree *watch_departures_after(const struct watch *watch, int64_t change);
+
 /* The link in `notices` of the first one after this change, or NULL. */
 GList *watch_notices_after(const struct watch *watch, int64_t change);

@@ -118,7 +118,7 @@ test("clients may vanish at any byte, and while messages are on their way", asyn
 
     const adding = server.add(ANN, note(`n${step}`, { padding: "x".repeat(20_000) }));
     if (step % 4 >= 2) await adding;
-    for (const { socket } of sockets) step % 2 === 0 ? socket.resetAndDestroy() : socket.destroy();
+    for (const { socket } of sockets) socket[step % 2 === 0 ? "resetAndDestroy" : "destroy"]();
     posted.push(`+${(await adding).object}`);
   }
   assert.deepEqual(await heard(server, steady, ANN), posted);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { forbidden, note, refused, serverToken, startServer, userToken } from "../support/index.mjs";
+import { forbidden, note, noteAt, refused, serverToken, startServer, userToken } from "../support/index.mjs";
 import { eventsPath, heard, listen } from "./listeners.mjs";
 
 const ANN = "user:ann";
@@ -47,8 +47,18 @@ test("Last-Event-ID resumes with what was missed, through the gate as it is now"
   const second = await listen(server, ANN, { token, lastId, query: `?last_event_id=${first.ready.id}` });
   assert.equal(second.ready.id, lastId);
   assert.deepEqual(await heard(server, second, ANN), ["+missed", `-${id}`]);
-  const third = await listen(server, ANN, { query: `?last_event_id=${first.ready.id}` });
-  assert.deepEqual((await heard(server, third, ANN)).slice(0, 3), ["+heard", "+missed", "+by eve"]);
+});
+
+test("resuming does not show what has been removed since", async (t) => {
+  const server = await startServer(t);
+  const first = await listen(server, ANN);
+  const [regretted, restored] = await server.addAll(ANN, [note("regretted"), noteAt("restored", 1), note("kept")]);
+  await server.remove(ANN, regretted.id);
+  await server.remove(ANN, restored.id);
+  await server.add(ANN, noteAt("restored", 1));
+
+  const second = await listen(server, ANN, { query: `?last_event_id=${first.ready.id}` });
+  assert.deepEqual(await heard(server, second, ANN), ["+kept", `-${regretted.id}`, `-${restored.id}`, "+restored"]);
 });
 
 test("an id that cannot be resumed from gets a reset, and the stream goes on", async (t) => {
