@@ -212,15 +212,25 @@ static bool convert_at(struct request *request, int index, json_t **body)
     return true;
 }
 
+G_STATIC_ASSERT(ARGS_MAX <= 32);
+
 bool arguments_convert(struct request *request)
 {
     const struct arg *args = request->command->args;
     json_t *body = NULL;
+    uint32_t feeds = 0;
 
+    for (int i = 0; i < ARGS_MAX && args[i].name != NULL; i++) {
+        if (request->args[i].text == NULL && args[i].place == IN_QUERY && !args[i].required)
+            request->args[i].integer = args[i].fallback;
+        else if (args[i].type == ARG_FEED)
+            feeds |= UINT32_C(1) << i;
+        else if (!convert_at(request, i, &body))
+            return false;
+    }
     /* Feeds come last, because Stream reports a bad number before an unknown group. */
-    for (int feeds = 0; feeds <= 1; feeds++)
-        for (int i = 0; i < ARGS_MAX && args[i].name != NULL; i++)
-            if ((args[i].type == ARG_FEED) == feeds && !convert_at(request, i, &body))
-                return false;
+    for (int i = 0; feeds != 0; i++, feeds >>= 1)
+        if ((feeds & 1) != 0 && !convert_at(request, i, &body))
+            return false;
     return true;
 }

@@ -27,9 +27,11 @@ const struct command *const command_lists[] = {
     NULL,
 };
 
-static bool spells(struct slice text, const char *name)
+#define CASE_BIT ('a' ^ 'A')
+
+static inline bool spells(struct slice text, const char *name)
 {
-    return name != NULL && text.length > 0 && g_ascii_tolower(text.bytes[0]) == g_ascii_tolower(name[0]) &&
+    return name != NULL && text.length > 0 && (text.bytes[0] | CASE_BIT) == (name[0] | CASE_BIT) &&
            strlen(name) == text.length && strncasecmp(text.bytes, name, text.length) == 0;
 }
 

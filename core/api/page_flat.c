@@ -16,7 +16,11 @@ struct flat_page {
 
 static bool write_at_once(struct scan *scan, const struct item *item)
 {
-    return page_write_item((struct page *)scan, item->activity, item->origin);
+    const struct request *request = ((struct page *)scan)->request;
+
+    reply_next_item(request->reply);
+    render_activity(request->reply, item->activity, item->origin, request->args[PAGE_FIELDS].list);
+    return request->reply->len < PAGE_BYTES_MAX;
 }
 
 static bool hold(struct scan *scan, const struct item *item)
