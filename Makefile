@@ -3,6 +3,7 @@
 # make test      C unit tests, then end-to-end tests; TESTS=tests/feeds/follows.test.mjs runs only those named
 # make sanitize  the same tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint      every static check; make format rewrites what can be fixed mechanically
+# make docs      write the references that come from the command table
 # make bench     compare with Redis
 #
 # Each target first installs the system packages that it lacks.
@@ -34,7 +35,7 @@ UNITS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
 END_TO_END := $(filter-out tests/node_modules/%,$(filter %.mjs,$(TESTS)))
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: all run test sanitize clean build-packages test-packages always
+.PHONY: all docs run test sanitize clean build-packages test-packages always
 .DELETE_ON_ERROR:
 
 all: $(BINARY)
@@ -51,6 +52,10 @@ test: $(UNITS) $(if $(END_TO_END),$(BINARY) $(NODE_MODULES)) | test-packages
 sanitize:
 	@G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
 		BUILD=$(BUILD)/sanitize BINARY=$(BUILD)/freshet-sanitize CFLAGS='$(SANITIZE_CFLAGS)'
+
+docs: $(BINARY)
+	$(BINARY) reference openapi >docs/openapi.json
+	$(BINARY) reference commands >docs/commands.md
 
 clean:
 	rm -rf $(BUILD) tests/node_modules

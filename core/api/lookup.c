@@ -7,6 +7,7 @@
 #include "base/json.h"
 
 #define LOOKUP_MAX 100
+#define FOUND_MAX 1000
 
 struct known_id {
     const char *id;
@@ -156,16 +157,15 @@ static bool add_keys(struct request *request, struct fetch *fetch)
     int64_t time = 0;
 
     if ((ids == NULL) == (foreign_ids == NULL))
-        return fail_field(&request->err, "ids",
-                          "is required, or else foreign_ids and timestamps, but not both");
-    if (list_length(foreign_ids) != list_length(timestamps))
+        return fail_field(&request->err, "ids", "is required, or else foreign_ids, but not both");
+    if (timestamps != NULL && list_length(foreign_ids) != list_length(timestamps))
         return fail_field(&request->err, "timestamps", "must have one item for each of foreign_ids");
     for (; ids != NULL && *ids != NULL; ids++) {
         if (!check_id(request, "ids", *ids, &key))
             return false;
         fetch_add(fetch, key);
     }
-    for (; foreign_ids != NULL && *foreign_ids != NULL; foreign_ids++, timestamps++) {
+    for (; timestamps != NULL && *timestamps != NULL; foreign_ids++, timestamps++) {
         if (!check_time(request, "timestamps", *timestamps, &time))
             return false;
         fetch_add(fetch, key_for_foreign_id(request->engine, *foreign_ids, time));
@@ -198,23 +198,60 @@ static void present_found(struct lookup *lookup)
     presentation_load(lookup->context, reply_with_found, lookup);
 }
 
+struct getting {
+    struct read_job job;
+    struct lookup *lookup;
+    const char *reader;
+    struct key *keys; /* found by foreign id alone */
+    size_t key_count;
+};
+
+static void look_up(struct read_job *job)
+{
+    const struct getting *getting = (struct getting *)job;
+    struct lookup *lookup = getting->lookup;
+    struct request *request = lookup->request;
+
+    if (request_failed_in(request, job))
+        return;
+    for (size_t i = 0; i < getting->key_count; i++)
+        fetch_add(&lookup->fetch, getting->keys[i]);
+    lookup_start(lookup, getting->reader, present_found,
+                 presentation_new(request, &request->args[PRESENTATION], &lookup->gate));
+}
+
+static void find_keys(struct read_job *job, struct db *db)
+{
+    struct getting *getting = (struct getting *)job;
+    struct request *request = getting->lookup->request;
+    const char *const *foreign_ids = request->args[FOREIGN_IDS].list;
+    size_t each = MIN(LOOKUP_MAX, FOUND_MAX / list_length(foreign_ids));
+
+    getting->keys = arena_new(&request->arena, struct key, each * list_length(foreign_ids));
+    for (; *foreign_ids != NULL; foreign_ids++)
+        getting->key_count +=
+            keys_read_by_foreign_id(db, *foreign_ids, each, getting->keys + getting->key_count);
+}
+
 static void run_get(struct request *request)
 {
-    struct lookup *lookup = lookup_new(request);
-    const char *reader = NULL;
+    struct getting *getting = request_state(request, struct getting);
 
-    if (add_keys(request, &lookup->fetch) &&
-        access_reader(request, request->args[READER].text, NULL, &reader) &&
-        access_allows_else(request, ACT_READ, NULL, true))
-        lookup_start(lookup, reader, present_found,
-                     presentation_new(request, &request->args[PRESENTATION], &lookup->gate));
-    else
+    *getting =
+        (struct getting){ .job = { .run = find_keys, .done = look_up }, .lookup = lookup_new(request) };
+    if (!add_keys(request, &getting->lookup->fetch) ||
+        !access_reader(request, request->args[READER].text, NULL, &getting->reader) ||
+        !access_allows_else(request, ACT_READ, NULL, true))
         request_fail(request);
+    else if (request->args[FOREIGN_IDS].list != NULL && request->args[TIMESTAMPS].list == NULL)
+        store_read(request->engine->store, &getting->job);
+    else
+        look_up(&getting->job);
 }
 
 const struct command lookup_commands[] = {
     { .name = "activity.get",
-      .summary = "Get activities by id, or by foreign id and time. Unknown ones are left out.",
+      .summary = "Get activities by id, or by foreign id. Unknown ones are left out.",
       .run = run_get,
       .method = METHOD_GET,
       .paths = { "activities" },
@@ -223,7 +260,7 @@ const struct command lookup_commands[] = {
       .args = {
           [IDS] = { "ids", ARG_LIST, .doc = "Activity ids.", .max = LOOKUP_MAX },
           [FOREIGN_IDS] = { "foreign_ids", ARG_LIST, .doc = "Foreign ids.", .max = LOOKUP_MAX },
-          [TIMESTAMPS] = { "timestamps", ARG_LIST, .doc = "The time of each foreign id.", .max = LOOKUP_MAX },
+          [TIMESTAMPS] = { "timestamps", ARG_LIST, .doc = "The time of each foreign id. Without it, the newest activities that have each.", .max = LOOKUP_MAX },
           [READER] = ARG_READER,
           [PRESENTATION] = PRESENTATION_ARGS,
       } },

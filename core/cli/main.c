@@ -22,6 +22,7 @@ static const struct {
     { "reload", reload_main, "make edited scripts and settings live, or go back" },
     { "status", status_main, "show what the server is doing" },
     { "token", token_main, "make a token" },
+    { "reference", reference_main, "print the OpenAPI description or the command reference" },
     { "import", import_main, "import follows from a file" },
 };
 

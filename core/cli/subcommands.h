@@ -12,6 +12,7 @@ int check_main(int argc, char **argv);
 int test_main(int argc, char **argv);
 int reload_main(int argc, char **argv);
 int status_main(int argc, char **argv);
+int reference_main(int argc, char **argv);
 int token_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 

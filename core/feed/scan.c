@@ -243,7 +243,7 @@ void scan_start(struct scan *scan)
         /* Only counting from the top can tell how deep a cursor lies. */
         .merge = { .from = group->depth > 0 ? KEY_TOP : scan->from, .to = scan->to },
     };
-    scan->is_later_page = scan->offset > 0 || !key_equal(scan->from, KEY_TOP);
+    scan->is_later_page = !scan->only_counts && (scan->offset > 0 || !key_equal(scan->from, KEY_TOP));
     scan->oldest = group->max_age > 0 ? clock_now(&scan->engine->clock) - group->max_age : INT64_MIN;
     if (scan->from.time < scan->oldest)
         refuse(scan, false);

@@ -45,6 +45,7 @@ struct scan {
     int64_t depth;      /* candidates passed, if the merge began at the top */
     int64_t oldest;     /* the time that max_age allows */
     bool gate_is_idle;  /* during one round */
+    bool only_counts;   /* set by the caller: the group's limits end it, and refuse nothing */
     bool reads_window;
     bool is_later_page;
     bool finished;

@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "api/live.h"
+#include "api/privacy.h"
 #include "base/log.h"
 #include "io/listener.h"
 #include "server/http_front.h"
@@ -102,6 +103,7 @@ static void serve(struct server *server, const struct server_options *options)
         event_add(signals[i], NULL);
     if (!g_file_set_contents(address_path, tcp, -1, &problem))
         log_line(LOG_WARNING, "the command line will not find this server: %s", problem->message);
+    privacy_resume(server->api);
     options->ready(server->api, http, tcp);
     event_base_dispatch(server->base);
     g_unlink(address_path);

@@ -30,6 +30,18 @@ void records_read(struct db *db, const struct key *keys, size_t count,
     }
 }
 
+size_t keys_read_by_foreign_id(struct db *db, const char *foreign_id, size_t limit, struct key *keys)
+{
+    scoped_query query =
+        db_query(db, "SELECT time, tag FROM activities WHERE foreign_id = ? ORDER BY time DESC, tag DESC",
+                 DB_TEXT(foreign_id));
+    size_t count = 0;
+
+    while (count < limit && query_next(&query))
+        keys[count++] = query_key(&query, 0);
+    return count;
+}
+
 void records_read_newest(struct db *db, size_t limit,
                          void (*found)(void *context, size_t index, const struct record *record),
                          void *context)

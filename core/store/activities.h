@@ -7,6 +7,9 @@
 void records_read(struct db *db, const struct key *keys, size_t count,
                   void (*found)(void *context, size_t index, const struct record *record), void *context);
 
+/* The keys of the newest `limit` activities that have this foreign id, newest first. Returns how many. */
+size_t keys_read_by_foreign_id(struct db *db, const char *foreign_id, size_t limit, struct key *keys);
+
 /* The newest `limit` activities, newest first. */
 void records_read_newest(struct db *db, size_t limit,
                          void (*found)(void *context, size_t index, const struct record *record),

@@ -81,6 +81,7 @@ struct op {
 struct change {
     struct arena arena; /* holds the operations, all that they point to, and the events */
     int64_t time;
+    bool scrubs; /* for one with no operations: what was deleted before it must leave the files */
     struct op *ops;
     struct op **ops_end;
     void (*done)(struct change *change, void *context);

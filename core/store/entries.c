@@ -293,20 +293,23 @@ static void bury(struct txn *txn, struct feed_row *feed, struct key key)
     change_add_event(txn->change, EVENT_BURIAL, feed->name)->key = key;
 }
 
-void routes_remove(struct txn *txn, struct key key, const char *feed, const char *own)
+bool routes_remove(struct txn *txn, struct key key, const char *feed, const char *own)
 {
     const struct feed_row *own_row = own != NULL ? txn_feed(txn, own, false) : NULL;
     struct feed_row *row = txn_feed(txn, feed, own_row != NULL);
 
     if (row == NULL)
-        return;
+        return true;
     scoped_query deleted =
         db_query(txn->db, DELETE_ROUTES(" AND (feed = ?3 OR home = ?3)"), DB_KEY(key), DB_INT(row->id));
     settle_deleted(txn, key, &deleted);
-    if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key)))
+    if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key))) {
         caps_release(txn, key);
-    else if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
+        return false;
+    }
+    if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
         bury(txn, row, key);
+    return true;
 }
 
 void routes_clear(struct txn *txn, struct key key)

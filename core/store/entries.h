@@ -69,8 +69,9 @@ void routes_prune(struct txn *txn, struct key key, const char *home, enum route_
 bool routes_start_at(struct txn *txn, struct key key, const char *home);
 
 /* Takes the activity out of `feed` and out of the feeds that the add to `feed` reached. If it still comes
- * through a follow, or through the feed `own`, leaves a tombstone. */
-void routes_remove(struct txn *txn, struct key key, const char *feed, const char *own);
+ * through a follow, or through the feed `own`, leaves a tombstone. Returns false if that was its last feed.
+ */
+bool routes_remove(struct txn *txn, struct key key, const char *feed, const char *own);
 
 /* Takes the activity out of every feed. */
 void routes_clear(struct txn *txn, struct key key);

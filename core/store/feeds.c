@@ -43,6 +43,15 @@ struct feed_row *txn_feed(struct txn *txn, const char *name, bool create)
     return row->id != 0 || create ? row : NULL;
 }
 
+void feed_delete(struct txn *txn, struct feed_row *feed)
+{
+    db_run(txn->db, "DELETE FROM tombstones WHERE feed = ?", DB_INT(feed->id));
+    db_run(txn->db, "DELETE FROM feeds WHERE id = ?", DB_INT(feed->id));
+    *feed = (struct feed_row){
+        .name = feed->name, .newest = KEY_BOTTOM, .counts_changed = true, .sources_changed = true
+    };
+}
+
 static void save(struct txn *txn, const struct feed_row *row)
 {
     if (row->entries_changed || row->counts_changed)

@@ -29,5 +29,8 @@ struct feed_row feed_row_find(struct db *db, const char *name);
 /* The row for operations to read and modify. Without `create`, NULL if there is none. */
 struct feed_row *txn_feed(struct txn *txn, const char *name, bool create);
 
+/* The feed must have no entries, and no follows either way. */
+void feed_delete(struct txn *txn, struct feed_row *feed);
+
 /* Writes the modified rows back. */
 void txn_save_feeds(struct txn *txn);

@@ -138,15 +138,9 @@ static void keep_window(struct txn *txn, const struct feed_row *source, const st
            DB_INT(txn->change->number), DB_KEY(target->newest), DB_INT(source->id), DB_INT(target->id));
 }
 
-static bool apply_unfollow(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+static void end_follow(struct txn *txn, struct feed_row *source, struct feed_row *target, bool keep_history)
 {
-    const struct follow_op *unfollowing = (struct follow_op *)op;
-    struct feed_row *source = txn_feed(txn, unfollowing->follow.source, false);
-    struct feed_row *target = txn_feed(txn, unfollowing->follow.target, false);
-
-    if (source == NULL || target == NULL)
-        return true;
-    if (unfollowing->keep_history)
+    if (keep_history)
         keep_window(txn, source, target);
     else
         source->sources_changed |=
@@ -156,7 +150,48 @@ static bool apply_unfollow(struct txn *txn, struct op *op, G_GNUC_UNUSED struct 
                DB_INT(target->id)) > 0)
         count_follow(source, target, -1);
     withdraw_request(txn, source, target);
+}
+
+static bool apply_unfollow(struct txn *txn, struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    const struct follow_op *unfollowing = (struct follow_op *)op;
+    struct feed_row *source = txn_feed(txn, unfollowing->follow.source, false);
+    struct feed_row *target = txn_feed(txn, unfollowing->follow.target, false);
+
+    if (source != NULL && target != NULL)
+        end_follow(txn, source, target, unfollowing->keep_history);
     return true;
+}
+
+#define PAIRS_WITH_FEED(table)                                                                           \
+    "SELECT source, target FROM " table " WHERE source = ?1 UNION ALL SELECT source, target FROM " table \
+    " WHERE target = ?1"
+
+static bool find_pair(struct txn *txn, int64_t feed, struct feed_row **source, struct feed_row **target)
+{
+    scoped_query query =
+        db_query(txn->db,
+                 "SELECT (SELECT name FROM feeds WHERE id = source), (SELECT name FROM feeds WHERE id = "
+                 "target) FROM (" PAIRS_WITH_FEED("follows") " UNION ALL " PAIRS_WITH_FEED(
+                     "closed_windows") " UNION ALL " PAIRS_WITH_FEED("follow_requests") " LIMIT 1)",
+                 DB_INT(feed));
+
+    if (!query_next(&query))
+        return false;
+    *source = txn_feed(txn, query_text(&query, 0), true);
+    *target = txn_feed(txn, query_text(&query, 1), true);
+    return true;
+}
+
+int64_t follows_erase(struct txn *txn, const struct feed_row *feed, int64_t limit)
+{
+    struct feed_row *source = NULL;
+    struct feed_row *target = NULL;
+    int64_t count = 0;
+
+    for (; count < limit && find_pair(txn, feed->id, &source, &target); count++)
+        end_follow(txn, source, target, false);
+    return count;
 }
 
 static struct follow_op *add_op(struct change *change,

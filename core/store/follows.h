@@ -51,3 +51,6 @@ void change_approve(struct change *change, const char *source, const char *targe
 
 /* Also withdraws a request. */
 void change_unfollow(struct change *change, const char *source, const char *target, bool keep_history);
+
+/* For operations: ends up to `limit` follows, windows and requests from or to the feed. Returns how many. */
+int64_t follows_erase(struct txn *txn, const struct feed_row *feed, int64_t limit);

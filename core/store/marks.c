@@ -65,3 +65,9 @@ GArray *marks_read(struct db *db, const char *feed)
     }
     return marks;
 }
+
+void marks_erase(struct txn *txn, const char *feed)
+{
+    if (db_run(txn->db, "DELETE FROM marks WHERE feed = ?", DB_TEXT(feed)) > 0)
+        change_touch_object(txn->change, OBJECT_MARKS, feed);
+}

@@ -29,3 +29,6 @@ void change_mark(struct change *change, const struct marking *marking);
 
 /* An array of marks in the order of their groups, or NULL if there are none. */
 GArray *marks_read(struct db *db, const char *feed);
+
+/* For operations. */
+void marks_erase(struct txn *txn, const char *feed);

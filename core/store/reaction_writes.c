@@ -238,6 +238,7 @@ struct delete_op {
     const char *id;
     const char *owner;
     bool soft;
+    bool may_be_missing;
 };
 
 static bool apply_delete(struct txn *txn, struct op *base, struct error *err)
@@ -247,13 +248,20 @@ static bool apply_delete(struct txn *txn, struct op *base, struct error *err)
     if (op->owner != NULL && db_integer(txn->db, "SELECT user != ? FROM reactions WHERE id = ?",
                                         DB_TEXT(op->owner), DB_TEXT(op->id)))
         return fail(err, ERROR_NOT_ALLOWED, "user %s may not delete another user's reaction", op->owner);
-    return reaction_delete(txn, op->id, op->soft) || reaction_fail_missing(err, op->id);
+    return reaction_delete(txn, op->id, op->soft) || op->may_be_missing || reaction_fail_missing(err, op->id);
 }
 
 void change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner)
 {
     struct delete_op *op = change_add_op(change, sizeof *op, apply_delete);
 
-    *op =
-        (struct delete_op){ op->op, arena_text(&change->arena, id), arena_text(&change->arena, owner), soft };
+    *op = (struct delete_op){ op->op, arena_text(&change->arena, id), arena_text(&change->arena, owner), soft,
+                              false };
+}
+
+void change_erase_reaction(struct change *change, const char *id, bool soft)
+{
+    struct delete_op *op = change_add_op(change, sizeof *op, apply_delete);
+
+    *op = (struct delete_op){ op->op, arena_text(&change->arena, id), NULL, soft, true };
 }

@@ -95,6 +95,9 @@ void change_replace_reaction(struct change *change, const struct reaction *react
 /* Refused if there is none, or if there is an `owner` and the reaction is another user's. */
 void change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner);
 
+/* The same, whoever made it and whether or not it exists. */
+void change_erase_reaction(struct change *change, const char *id, bool soft);
+
 /* ---- For operations. A reaction is deleted whole: its children, its counts and its activity in feeds. */
 
 /* False if there was nothing to delete. */

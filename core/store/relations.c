@@ -63,3 +63,19 @@ bool relations_blocked(struct db *db, const char *user, const char *other)
                       " SELECT 1 FROM relations WHERE user = ?2 AND kind = ?3 AND target = ?1",
                       DB_TEXT(user), DB_TEXT(other), DB_INT(RELATION_BLOCK));
 }
+
+int64_t relations_erase(struct txn *txn, const char *user, int64_t limit)
+{
+    scoped_query erased =
+        db_query(txn->db,
+                 "DELETE FROM relations WHERE (user, kind, target) IN (SELECT user, kind, target"
+                 " FROM relations WHERE user = ?1 OR target = ?1 LIMIT ?2) RETURNING user, target",
+                 DB_TEXT(user), DB_INT(limit));
+    int64_t count = 0;
+
+    for (; query_next(&erased); count++) {
+        change_touch_object(txn->change, OBJECT_HIDDEN_USERS, query_text(&erased, 0));
+        change_touch_object(txn->change, OBJECT_HIDDEN_USERS, query_text(&erased, 1));
+    }
+    return count;
+}

@@ -26,3 +26,6 @@ void relations_read_hidden(struct db *db, const char *user,
 
 /* Whether either blocks the other. */
 bool relations_blocked(struct db *db, const char *user, const char *other);
+
+/* For operations: deletes up to `limit` of those that the user made or is the target of. Returns how many. */
+int64_t relations_erase(struct txn *txn, const char *user, int64_t limit);

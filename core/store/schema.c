@@ -41,6 +41,7 @@ static const char *const feed_tables[] = {
     "  floor_tag INTEGER, closed INTEGER NOT NULL, ceiling_time INTEGER NOT NULL, ceiling_tag INTEGER NOT "
     "NULL,"
     "  data TEXT, PRIMARY KEY (source, target, opened)) WITHOUT ROWID",
+    "CREATE INDEX closed_windows_by_target ON closed_windows (target)",
 
     "CREATE TABLE follow_requests (source INTEGER, target INTEGER, created_at INTEGER NOT NULL,"
     "  history INTEGER NOT NULL, cap INTEGER NOT NULL, data TEXT, PRIMARY KEY (source, target)) WITHOUT "
@@ -63,10 +64,12 @@ static const char *const feed_tables[] = {
 extern const char *const document_tables[];
 extern const char *const reaction_tables[];
 extern const char *const mark_tables[];
+extern const char *const erasure_tables[];
 
 static void create_tables(struct db *db)
 {
-    const char *const *const lists[] = { feed_tables, document_tables, reaction_tables, mark_tables };
+    const char *const *const lists[] = { feed_tables, document_tables, reaction_tables, mark_tables,
+                                         erasure_tables };
 
     db_script(db, "BEGIN IMMEDIATE");
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)

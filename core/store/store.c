@@ -190,7 +190,7 @@ void store_close(struct store *store)
 
 static void finish_change(struct store *store, struct change *change)
 {
-    bool accepted = change->refusal.kind == ERROR_NONE;
+    bool accepted = change->ops != NULL && change->refusal.kind == ERROR_NONE;
 
     store->writes_in_flight--;
     if (accepted) {

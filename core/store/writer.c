@@ -6,6 +6,7 @@
 #define CHECKPOINT_AT 8000
 #define FORCE_CHECKPOINT_AT 32000
 #define FORCE_CHECKPOINT_WAIT_MS 50
+#define SCRUB_ATTEMPTS 40
 
 /* Bounds how long the first change of a batch waits for the last. */
 #define BATCH_MAX 4096
@@ -49,7 +50,8 @@ static void commit(struct writer *writer, struct change *changes)
     db_run(db, "BEGIN IMMEDIATE");
     for (struct change *change = changes; change != NULL; change = change->next) {
         change->number = number + 1;
-        number += apply(db, change);
+        /* One with no operations takes no number. */
+        number += change->ops != NULL && apply(db, change);
         time = MAX(time, change->time);
     }
     if (number > writer->last_number)
@@ -86,6 +88,23 @@ static void checkpoint(struct writer *writer)
         writer->force_at = writer->wal_pages + CHECKPOINT_AT;
 }
 
+/* Deleted text lives on in the WAL until it is emptied, which has to wait for readers. */
+static void scrub(struct writer *writer, struct change *changes)
+{
+    bool wanted = false;
+    bool emptied = false;
+
+    for (const struct change *change = changes; change != NULL; change = change->next)
+        wanted |= change->scrubs;
+    for (int i = 0; wanted && !emptied && i < SCRUB_ATTEMPTS; i++)
+        emptied = sqlite3_wal_checkpoint_v2(writer->db->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                            NULL) == SQLITE_OK;
+    for (struct change *change = changes; change != NULL; change = change->next)
+        if (change->scrubs && !emptied && change->refusal.kind == ERROR_NONE)
+            fail(&change->refusal, ERROR_UNAVAILABLE,
+                 "it is deleted, but a long read keeps it in the files; call again");
+}
+
 /* Waits for one change, then takes those behind it. */
 static struct change *take_batch(struct writer *writer, bool *stop)
 {
@@ -112,6 +131,7 @@ static void *run(void *context)
         if (changes == NULL)
             continue;
         commit(writer, changes);
+        scrub(writer, changes);
         writer->committed(writer->context, changes);
         checkpoint(writer);
     }
