@@ -88,7 +88,7 @@ build-packages:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 
 test-packages: build-packages
-	@$(INSTALL_PACKAGES) libcmocka-dev nodejs npm curl
+	@$(INSTALL_PACKAGES) libcmocka-dev sqlite3 nodejs npm curl
 	@node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)' || \
 		{ echo "The tests need Node.js 18 or later, and this is $$(node --version)." >&2; exit 1; }
 

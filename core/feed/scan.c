@@ -126,7 +126,7 @@ static void count_item(struct scan *scan, const struct item *item, struct key ke
     } else if (passage == GATE_HIDES) {
         if (++scan->hidden < SCAN_HIDDEN_MAX)
             return;
-        scan->last = scan->taken < scan->limit ? key : scan->last;
+        scan->last = scan->taken < scan->limit || scan->offset > 0 ? key : scan->last;
         scan->finished = scan->more = true;
     } else if (scan->offset > 0) {
         scan->offset--;

@@ -1,6 +1,7 @@
 #include "store/db.h"
 
 #include "base/log.h"
+#include "store/blanking.h"
 
 #define BUSY_TIMEOUT_MS 2000
 
@@ -17,7 +18,8 @@ bool db_open(struct db *db, const char *path, bool writable, struct error *err)
     int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
 
     *db = (struct db){ 0 };
-    if (sqlite3_open_v2(path, &db->connection, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, &db->connection, mode | SQLITE_OPEN_NOMUTEX,
+                        writable ? blanking_vfs() : NULL) != SQLITE_OK)
         return fail(err, ERROR_UNAVAILABLE, "cannot open %s: %s", path, sqlite3_errmsg(db->connection));
     sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
     return true;

@@ -90,7 +90,8 @@ bool schema_prepare(struct db *db, const char *path, struct error *err)
     if (!empty && version != FORMAT_VERSION)
         return fail(err, ERROR_INPUT, "%s has format %ld, and this freshet reads format %d: upgrade freshet",
                     path, version, FORMAT_VERSION);
-    db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+    db_script(db, "PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
+                  "secure_delete = ON");
     if (empty)
         create_tables(db);
     return !db_failed(db) || fail(err, ERROR_UNAVAILABLE, "%s: %s", path, db->failure.detail);

@@ -99,6 +99,9 @@ static void scrub(struct writer *writer, struct change *changes)
     for (int i = 0; wanted && !emptied && i < SCRUB_ATTEMPTS; i++)
         emptied = sqlite3_wal_checkpoint_v2(writer->db->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
                                             NULL) == SQLITE_OK;
+    /* Cached pages have not been blanked, and would carry old rows into the new WAL. */
+    if (emptied)
+        sqlite3_db_release_memory(writer->db->connection);
     for (struct change *change = changes; change != NULL; change = change->next)
         if (change->scrubs && !emptied && change->refusal.kind == ERROR_NONE)
             fail(&change->refusal, ERROR_UNAVAILABLE,

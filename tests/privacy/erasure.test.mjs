@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
-import { FEEDS, forbidden, note, noteAt, notes, range, refused, startServer, userToken } from "../support/index.mjs";
+import { FEEDS, forbidden, note, noteAt, notes, range, refused, startServer, UNKNOWN_ID, userToken } from "../support/index.mjs";
 
 const filesWith = (server, text) =>
   readdirSync(server.data).filter((name) => readFileSync(join(server.data, name)).includes(text));
@@ -103,6 +104,8 @@ test("erasing a user leaves no trace in any answer or in the files, and nobody e
   const { feeds } = await server.delete(`data_privacy/user/${GONE}/`);
   assert.deepEqual(feeds, [`notification:${GONE}`, `timeline:${GONE}`, `user:${GONE}`]);
   assert.deepEqual(filesWith(server, GONE), []);
+  await Promise.all(range(200, (i) => like(server, `other${i}`, UNKNOWN_ID)));
+  assert.deepEqual(filesWith(server, GONE), []);
   for (const feed of [...feeds, "timeline:bob", "timeline:f0"]) assert.deepEqual((await server.read(feed)).results, []);
   assert.deepEqual(await server.following("timeline:f0"), []);
   assert.deepEqual(await server.followers("user:bob"), []);
@@ -114,6 +117,8 @@ test("erasing a user leaves no trace in any answer or in the files, and nobody e
   await server.follow("timeline:bob", `user:${GONE}`, { activity_copy_limit: 0 });
   await server.add(`user:${GONE}`, noteAt("a new start", 0));
   assert.deepEqual(await server.objects("timeline:bob"), ["a new start"]);
+  await server.stop();
+  assert.equal(execFileSync("sqlite3", [join(server.data, "freshet.db"), "PRAGMA integrity_check"], { encoding: "utf8" }), "ok\n");
 });
 
 test("a feed that merely shares the user's id is kept, unless its group is named", async (t) => {
