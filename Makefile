@@ -15,9 +15,9 @@ CFLAGS ?= -O2 -g -flto=auto -fno-plt
 WERROR ?=
 
 INSTALL_PACKAGES := .ci/install-packages
-LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib jemalloc
+LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib jemalloc libcurl libcrypto
 BUILD_PACKAGES := gcc libc6-dev pkg-config libevent-dev libsqlite3-dev libjansson-dev liblua5.4-dev \
-	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev libwslay-dev
+	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev libcurl4-openssl-dev libssl-dev libwslay-dev
 
 # Expanded in recipes only, by which time pkg-config and the libraries are installed.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow $(WERROR) -pthread -Icore \
@@ -88,7 +88,7 @@ build-packages:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 
 test-packages: build-packages
-	@$(INSTALL_PACKAGES) libcmocka-dev sqlite3 nodejs npm curl
+	@$(INSTALL_PACKAGES) libcmocka-dev sqlite3 nodejs npm curl openssl python3-aiosmtpd
 	@node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)' || \
 		{ echo "The tests need Node.js 18 or later, and this is $$(node --version)." >&2; exit 1; }
 

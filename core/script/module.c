@@ -6,6 +6,7 @@
 #include "script/decay.h"
 #include "script/prose.h"
 #include "script/rule.h"
+#include "script/signing.h"
 
 #include <math.h>
 
@@ -136,6 +137,7 @@ static void push_contents(lua_State *lua, struct host *host)
 
     luaL_newlib(lua, helpers);
     prose_open(lua);
+    signing_open(lua);
     lua_pushlightuserdata(lua, NULL);
     lua_setfield(lua, -2, "null");
     for (const struct host_function *each = host->functions; each != NULL && each->name != NULL; each++) {

@@ -21,6 +21,7 @@ static const struct rule script_keys[] = {
     [HOOK_ON_REACTION] = { .name = "on_reaction", .type = VALUE_FUNCTION },
     [HOOK_COUNT] = { .name = "options", .type = VALUE_OBJECT },
     { .name = "types", .type = VALUE_OBJECT },
+    { .name = "methods", .type = VALUE_OBJECT },
     { .name = "endpoints", .type = VALUE_OBJECT },
     { .name = "rankings", .type = VALUE_OBJECT },
     { 0 },
@@ -125,7 +126,8 @@ static bool declare(struct policy *policy, struct script *script, GArray *option
             g_ptr_array_add(policy->hooks[hook],
                             script_add_callback(script, (const char *[]){ script_keys[hook].name, NULL }));
     return options_declare(script, option_rules, err) && types_declare(policy, script, err) &&
-           endpoints_declare(policy, script, err) && rankings_declare(policy, script, err);
+           methods_declare(policy, script, err) && endpoints_declare(policy, script, err) &&
+           rankings_declare(policy, script, err);
 }
 
 /* "scripts.auction" for "./rules/auction.lua". */
@@ -191,6 +193,7 @@ struct policy *policy_load_noting(const char *config_path, const struct host *ho
 
     policy->scripts = g_ptr_array_new_with_free_func(script_free);
     policy->types = g_hash_table_new(g_str_hash, g_str_equal);
+    policy->methods = g_hash_table_new(g_str_hash, g_str_equal);
     policy->rankings = g_hash_table_new(g_str_hash, g_str_equal);
     policy->endpoints = g_hash_table_new(g_str_hash, g_str_equal);
     for (int hook = 0; hook < HOOK_COUNT; hook++)
@@ -199,7 +202,8 @@ struct policy *policy_load_noting(const char *config_path, const struct host *ho
     if (policy->loader != NULL)
         policy->loader->tried = tried;
     if (policy->loader == NULL || !load_config(policy, path, err) || !load_scripts(policy, "scripts", err) ||
-        !load_scripts(policy, "plugins", err) || !endpoints_finish(policy, err)) {
+        !load_scripts(policy, "plugins", err) || !endpoints_finish(policy, err) ||
+        !methods_finish(policy, err)) {
         /* Whatever stopped it, the files are at fault. */
         err->kind = ERROR_INPUT;
         policy_free(policy);
@@ -224,6 +228,7 @@ void policy_free(struct policy *policy)
     for (int hook = 0; hook < HOOK_COUNT; hook++)
         g_ptr_array_unref(policy->hooks[hook]);
     g_hash_table_unref(policy->types);
+    g_hash_table_unref(policy->methods);
     g_hash_table_unref(policy->endpoints);
     g_hash_table_unref(policy->rankings);
     g_ptr_array_unref(policy->scripts);

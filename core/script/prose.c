@@ -1,6 +1,7 @@
 #include "script/prose.h"
 
 #include "base/name.h"
+#include "io/mail.h"
 #include "script/bridge.h"
 #include "script/sandbox.h"
 
@@ -279,6 +280,12 @@ static int escape_url(lua_State *lua)
     return 1;
 }
 
+static int is_email(lua_State *lua)
+{
+    lua_pushboolean(lua, mail_address_valid(check_text(lua, 1)));
+    return 1;
+}
+
 void prose_open(lua_State *lua)
 {
     static const luaL_Reg helpers[] = {
@@ -290,6 +297,7 @@ void prose_open(lua_State *lua)
         { "hashtags", hashtags },
         { "mentions", mentions },
         { "feed_id", feed_id },
+        { "is_email", is_email },
         { "escape_html", escape_markup },
         { "escape_xml", escape_markup },
         { "escape_url", escape_url },

@@ -40,6 +40,7 @@ struct policy {
     GPtrArray *scripts;
     GPtrArray *hooks[HOOK_COUNT]; /* callbacks, in the order that they run */
     GHashTable *types;            /* by verb */
+    GHashTable *methods;          /* by name */
     GHashTable *endpoints;        /* by name */
     GHashTable *rankings;         /* by name */
     size_t memory_at_start;
@@ -84,6 +85,11 @@ bool types_declare(struct policy *policy, struct script *script, struct error *e
 void types_finish(struct policy *policy);
 
 bool rankings_declare(struct policy *policy, struct script *script, struct error *err);
+
+bool methods_declare(struct policy *policy, struct script *script, struct error *err);
+
+/* Has each method check its options, and asks its concurrency. The scripts must be bound. */
+bool methods_finish(struct policy *policy, struct error *err);
 
 bool endpoints_declare(struct policy *policy, struct script *script, struct error *err);
 

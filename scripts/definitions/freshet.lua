@@ -165,9 +165,73 @@ env = {}
 ---@field score freshet.Score
 ---@field reactions? boolean
 
+---@class freshet.Message
+---@field id string The same at every attempt.
+---@field user_id string
+---@field reason string
+---@field method string
+---@field attempt integer
+---@field notifications table[] The rows, as the API shows them; several for a batch or a digest.
+---@field notifications_json string[] Each row as JSON text, with its null members.
+---@field subject? string
+---@field text? string
+---@field html? string
+---@field addresses { email?: string, push?: string[] }
+---@field unsubscribe_path? string
+
+---What came of a request: either `status` and `body`, or `error`.
+---@class freshet.Outcome
+---@field status integer
+---@field body string HTTP's first 64 KiB, or the line with which SMTP refused the message.
+---@field retry_after? integer Seconds.
+---@field error? string
+
+---@class freshet.Attempt
+---@field message freshet.Message
+---@field now integer The system's time, in seconds since 1970.
+---@field state? any What the method last gave as `state`.
+---@field response? freshet.Outcome Absent at an attempt's first step.
+
+---@class freshet.OutboundRequest
+---@field url string
+---@field headers? table<string, string>
+---@field ca_file? string
+---@field timeout? string "15s" if left out.
+
+---@class freshet.HttpRequest: freshet.OutboundRequest
+---@field method? "POST"|"GET"|"PUT"|"PATCH"|"DELETE"
+---@field body? string
+
+---@class freshet.SmtpRequest: freshet.OutboundRequest
+---@field from string
+---@field to string
+---@field from_name? string
+---@field subject? string
+---@field text? string
+---@field html? string
+---@field user? string
+---@field password? string
+---@field tls? boolean false goes without STARTTLS.
+
+---Has exactly one of `http`, `smtp` and `status`.
+---@class freshet.Step
+---@field http? freshet.HttpRequest
+---@field smtp? freshet.SmtpRequest
+---@field status? "sent"|"retry"|"failed"|"skipped"
+---@field detail? string
+---@field retry_after? number Seconds.
+---@field retire? string[] Push tokens to remove from the user's addresses.
+---@field state? any Plain data for the next step.
+
+---@class freshet.Method
+---@field step fun(attempt: freshet.Attempt, options: table): freshet.Step
+---@field check? fun(options: table): string? What is wrong with the options, which refuses the load.
+---@field concurrency? integer|fun(options: table): integer
+
 ---@class freshet.Script
 ---@field options? table<string, freshet.Option>
 ---@field types? table<string, freshet.Type> By verb, or "*" for every verb.
+---@field methods? table<string, freshet.Method>
 ---@field endpoints? table<string, freshet.Render|freshet.Endpoint>
 ---@field rankings? table<string, freshet.Score|freshet.Ranking>
 ---@field authorize? fun(request: freshet.Request, options: table): boolean?
@@ -283,6 +347,31 @@ function freshet.escape_xml(text) end
 ---@param text string?
 ---@return string
 function freshet.escape_url(text) end
+
+---Whether it is a bare address, safe in a header and in an SMTP command.
+---@param text string?
+---@return boolean
+function freshet.is_email(text) end
+
+---@param bytes string
+---@param alphabet? "standard"|"url" "url" has no padding.
+---@return string
+function freshet.base64_encode(bytes, alphabet) end
+
+---@param text string
+---@param alphabet? "standard"|"url"
+---@return string? bytes nil if the text is malformed.
+function freshet.base64_decode(text, alphabet) end
+
+---@param key string
+---@param bytes string
+---@return string digest 32 bytes.
+function freshet.hmac_sha256(key, bytes) end
+
+---@param private_key string An RSA key in PEM.
+---@param bytes string
+---@return string signature
+function freshet.sign_rs256(private_key, bytes) end
 
 ---Compact, with sorted keys.
 ---@param value any
