@@ -4,7 +4,7 @@ import { once } from "node:events";
 import test from "node:test";
 import { runInNewContext } from "node:vm";
 import { KEY, note, range, refused, SECRET, serverToken, startServer, userToken } from "../support/index.mjs";
-import { channelOf, httpRequest, Mailbox, Poller, summary, textFrame, UPGRADE } from "./listeners.mjs";
+import { channelOf, Mailbox, Poller, summary, textFrame, UPGRADE } from "./listeners.mjs";
 
 const HANDSHAKE = { channel: "/meta/handshake", version: "1.0", id: "1" };
 const deliveries = (replies) => replies.filter(({ data }) => data).flatMap(({ data }) => summary(data));
@@ -83,7 +83,8 @@ test("a browser shakes hands by JSONP, and goes on with forms", async (t) => {
   });
 
   const origin = "https://app.example";
-  const message = { channel: "/meta/subscribe", clientId, subscription: channelOf("user:é"), ext: { signature: SECRET } };
+  const ext = { signature: SECRET };
+  const message = { channel: "/meta/subscribe", clientId, subscription: channelOf("user:é"), ext };
   const form = { body: `message=${encodeURIComponent(JSON.stringify([message]))}` };
   const preflight = await anyone.request("OPTIONS", "/faye", { headers: { origin } });
   const posted = await anyone.request("POST", "/faye", { ...form, headers: { origin, "content-type": "text/plain" } });
@@ -111,12 +112,13 @@ test("malformed requests are refused", async (t) => {
 test("a subscription needs a channel of a feed, and a token that may read it", async (t) => {
   const server = await startServer(t);
   const poller = await Poller.open(server);
-  const subscribe = async (subscription, ext) => (await poller.send({ channel: "/meta/subscribe", subscription, ext }))[0];
+  const subscribe = async (subscription, ext) =>
+    (await poller.send({ channel: "/meta/subscribe", subscription, ext }))[0];
 
   for (const ext of [undefined, { signature: "a.b.c" }, { signature: SECRET, api_key: "another" }]) {
     assert.match((await subscribe(channelOf("user:ann"), ext)).error, /^403::/);
   }
-  for (const channel of ["/**", "/site-1-feed-user*", "/site-1-feed-nothing1", "/site-1-feed-user", ["/a"], undefined]) {
+  for (const channel of ["/**", "/site-1-feed-user*", "/site-1-feed-no1", "/site-1-feed-user", ["/a"], undefined]) {
     assert.match((await subscribe(channel, { api_key: KEY, signature: SECRET })).error, /^400::/);
   }
   assert.match((await poller.send({ channel: channelOf("user:ann"), data: {} }))[0].error, /^403::/);
@@ -136,8 +138,7 @@ test("messages are kept between polls, and when a poll is abandoned", async (t) 
   assert.deepEqual(deliveries(await poller.connect()), ["+between"]);
 
   const socket = await server.socket("http");
-  const connect = JSON.stringify({ channel: "/meta/connect", clientId: poller.clientId });
-  await socket.send(httpRequest("POST", "/faye", [], connect));
+  await socket.send(poller.connectRequest);
   await server.status();
   socket.close();
   await once(socket.socket, "close");

@@ -144,7 +144,9 @@ test("own and followers_see_last apply, with next to no memory", async (t) => {
 });
 
 test("a hidden activity is not reported, coming or going", async (t) => {
-  const script = `return { visible = function(activity, reader) return activity.only == nil or activity.only == reader.id end }`;
+  const script = `return { visible = function(activity, reader)
+    return activity.only == nil or activity.only == reader.id
+  end }`;
   const server = await startServer(t, withScript(script));
   const streams = {
     bob: await listen(server, "user:ann", { token: userToken("bob") }),
@@ -174,7 +176,9 @@ test("the include hook sees each route with its follow's data", async (t) => {
 });
 
 test("private fields are withheld", async (t) => {
-  const script = `return { types = { post = { fields = { pin = { type = "string", private = true }, text = { type = "string" } } } } }`;
+  const script = `return { types = { post = { fields = {
+    pin = { type = "string", private = true }, text = { type = "string" },
+  } } } }`;
   const { server, stream } = await bobFollowing(t, ["user:ann"], withScript(script));
   await server.add("user:ann", note("n", { pin: "1234", text: "public" }));
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import test from "node:test";
 import { assertError, FEEDS, note, range, SECRET, startServer, userToken } from "../support/index.mjs";
-import { channelOf, eventsRequest, heard, httpRequest, listen, Poller, textFrame, UPGRADE } from "./listeners.mjs";
+import { channelOf, eventsRequest, heard, listen, Poller, textFrame, UPGRADE } from "./listeners.mjs";
 
 const ANN = "user:ann";
 
@@ -111,8 +111,7 @@ test("clients may vanish at any byte, and while messages are on their way", asyn
   for (const step of range(40)) {
     const poller = await Poller.open(server);
     await poller.subscribe(ANN);
-    const connect = JSON.stringify({ channel: "/meta/connect", clientId: poller.clientId });
-    const all = [...(await openings(server)), ["http", Buffer.from(httpRequest("POST", "/faye", [], connect))]];
+    const all = [...(await openings(server)), ["http", Buffer.from(poller.connectRequest)]];
     const sockets = await Promise.all(all.map(([listener]) => server.socket(listener)));
     await Promise.all(all.map(([, bytes], i) => sockets[i].send(bytes.subarray(0, (bytes.length * (step + 1)) / 20))));
 
@@ -130,7 +129,7 @@ test("stopping the server ends every kind of stream", async (t) => {
   const stream = await listen(server, ANN);
   const poller = await Poller.open(server);
   const poll = await server.socket("http");
-  await poll.send(httpRequest("POST", "/faye", [], JSON.stringify({ channel: "/meta/connect", clientId: poller.clientId })));
+  await poll.send(poller.connectRequest);
   await poller.subscribe(ANN);
 
   await server.stop();

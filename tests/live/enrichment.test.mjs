@@ -19,7 +19,8 @@ test("an embedded activity passes each reader's own gate", async (t) => {
   const server = await startServer(t);
   const { id } = await server.add("user:eve", note("original", { actor: "SU:eve" }));
   await server.post("user/bob/blocks/", { target: "eve" });
-  const streams = await Promise.all(["cy", "bob"].map((user) => listen(server, "user:ann", { token: userToken(user) })));
+  const tokens = [userToken("cy"), userToken("bob")];
+  const streams = await Promise.all(tokens.map((token) => listen(server, "user:ann", { token })));
   await server.add("user:ann", note(`SA:${id}`));
 
   const [forCy, forBob] = await Promise.all(streams.map(async (stream) => (await stream.next()).data.new[0].object));

@@ -74,6 +74,10 @@ export const heard = async (server, stream, feed) => (await messagesSoFar(server
 
 export const channelOf = (feed) => `/site-1-feed-${feed.replace(":", "")}`;
 
+const httpRequest = (method, path, headers, body = "") =>
+  `${method} ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: ${Buffer.byteLength(body)}\r\n` +
+  `${headers.map((header) => `${header}\r\n`).join("")}\r\n${body}`;
+
 /** Bayeux by plain POSTs, one step at a time. */
 export class Poller {
   static async open(server) {
@@ -93,14 +97,15 @@ export class Poller {
     return (await this.send({ channel: "/meta/subscribe", subscription, ext: { api_key: KEY, signature } }))[0];
   }
 
+  /** For a raw socket. */
+  get connectRequest() {
+    return httpRequest("POST", "/faye", [], JSON.stringify({ channel: "/meta/connect", clientId: this.clientId }));
+  }
+
   connect(advice) {
     return this.send({ channel: "/meta/connect", connectionType: "long-polling", advice });
   }
 }
-
-export const httpRequest = (method, path, headers, body = "") =>
-  `${method} ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: ${Buffer.byteLength(body)}\r\n` +
-  `${headers.map((header) => `${header}\r\n`).join("")}\r\n${body}`;
 
 export const eventsRequest = (feed, token = SECRET) =>
   httpRequest("GET", eventsPath(feed), [`Authorization: Bearer ${token}`]);

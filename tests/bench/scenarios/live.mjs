@@ -1,6 +1,5 @@
 // From sending one post until the last of many subscribers, each on its own connection, has it. Pages are
 // read at full speed meanwhile. The time includes the commit, and this script's reading of every socket.
-import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { channelOf, eventsRequest, Poller, textFrame, UPGRADE } from "../../live/listeners.mjs";
 import { note, range, userToken } from "../../support/index.mjs";
@@ -9,7 +8,6 @@ import { median, number } from "../report.mjs";
 
 const SUBSCRIBERS = 10_000;
 const AT_ONCE = 500;
-const POSTS = 9;
 const READING_SECONDS = 4;
 const AUTHOR = "user:live-author";
 
@@ -63,9 +61,10 @@ async function gather(server, audience, framing, feedOf) {
   }
 }
 
-async function timePosts(server, audience) {
+async function timePosts(server, audience, goesOn) {
   const times = [];
-  for (const object of range(POSTS, (i) => `live-post${i}`)) {
+  while (goesOn()) {
+    const object = `live-post${times.length}`;
     const started = performance.now();
     await Promise.all([audience.hears(object, SUBSCRIBERS), server.add(AUTHOR, note(object, { actor: "SU:ann" }))]);
     times.push(performance.now() - started);
@@ -84,7 +83,7 @@ export default async function (bench) {
     const follows = range(AT_ONCE, (i) => ({ source: timeline(first + i), target: AUTHOR }));
     await server.post("follow_many/", follows);
   }
-  bench.report.heading(`One post to ${number(SUBSCRIBERS)} subscribers, ${POSTS} times, while pages are read`);
+  bench.report.heading(`One post after another to ${number(SUBSCRIBERS)} subscribers, while pages are read`);
   for (const [framing, whose, feedOf] of [
     ["SSE", "one feed", () => AUTHOR],
     ["SSE", "a timeline each", timeline],
@@ -93,13 +92,13 @@ export default async function (bench) {
     await gather(server, audience, framing, feedOf);
     let reading = true;
     const [times, reads] = await Promise.all([
-      timePosts(server, audience).then((result) => (assert.ok(reading, "the posts outlasted the reads"), result)),
+      timePosts(server, audience, () => reading),
       bench.once(pages, { seconds: READING_SECONDS }).finally(() => (reading = false)),
     ]);
     audience.leave();
 
     const title = `${framing}, ${whose}`;
-    bench.report.fact(`${title}: slowest post`, `${number(Math.max(...times))} ms`);
+    bench.report.fact(`${title}: slowest of ${times.length}`, `${number(Math.max(...times))} ms`);
     bench.report.fact(`${title}: pages a second`, number(reads.rate));
     bench.report.fact(`${title}: page p99`, `${number(reads.p99, 1)} ms`);
     bench.report.target(`Live post by ${title}, median ms to the last subscriber`, median(times), { atMost: 250 });
