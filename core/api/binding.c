@@ -81,6 +81,11 @@ bool request_bind_words(struct request *request, const struct command *command, 
     for (; next < count; next += 2) {
         int index = command_arg_index(command, words[next]);
 
+        if (index < 0 && next + 1 < count &&
+            strcasecmp(quote(request, words[next]), IDEMPOTENCY_OPTION) == 0) {
+            request->idempotency_key = arena_slice(&request->arena, words[next + 1]).bytes;
+            continue;
+        }
         if (index < 0 || arg_is_required(&command->args[index]))
             return fail_field(&request->err, quote(request, words[next]), "is not an option of %s",
                               command->name);

@@ -39,7 +39,8 @@ int command_arg_index(const struct command *command, struct slice name)
 bool command_writes_with(const struct command *command, const struct slice *words, size_t count)
 {
     for (size_t i = 1; i < count; i++)
-        if (spells(words[i], command->writes_with[0]) || spells(words[i], command->writes_with[1]))
+        if (spells(words[i], command->writes_with[0]) || spells(words[i], command->writes_with[1]) ||
+            spells(words[i], IDEMPOTENCY_OPTION))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define API_PREFIX "/api/v1.0/"
+#define IDEMPOTENCY_OPTION "idempotency_key" /* of every TCP command; HTTP has a header */
 #define ARGS_MAX 32
 #define PATHS_MAX 2
 
@@ -94,7 +95,8 @@ static inline bool command_overlaps(const struct command *command)
     return command->method == METHOD_GET || command->write != NULL || command->submits_at_once;
 }
 
-/* Whether these words of a TCP command have one of its `writes_with`, so that it must run alone. */
+/* Whether these words of a TCP command have one of its `writes_with` or an idempotency key, so that it must
+ * run alone. */
 bool command_writes_with(const struct command *command, const struct slice *words, size_t count);
 
 static inline bool arg_is_required(const struct arg *arg)

@@ -2,6 +2,7 @@
 
 #include "api/access.h"
 #include "api/arguments.h"
+#include "api/idempotency.h"
 #include "base/json.h"
 
 #define JSON_TYPE "application/json;charset=utf-8"
@@ -79,13 +80,11 @@ static void on_committed(struct change *change, void *request)
     request_end(request, &change->refusal);
 }
 
-void request_run(struct request *request)
+static void run_command(struct request *request)
 {
     const struct command *command = request->command;
 
-    if (!access_admits(request) || !arguments_convert(request) || !access_covers_first_feed(request)) {
-        request_fail(request);
-    } else if (command->write != NULL) {
+    if (command->write != NULL) {
         struct change *change = engine_change(request->engine);
 
         request_submit(request, change, command->write(request, change), on_committed, request);
@@ -94,6 +93,17 @@ void request_run(struct request *request)
     } else {
         command->run(request);
     }
+}
+
+void request_run(struct request *request)
+{
+    if (!access_admits(request) || !arguments_convert(request) || !access_covers_first_feed(request))
+        request_fail(request);
+    else if (request->idempotency_key != NULL && *request->idempotency_key != '\0' &&
+             request->token != NULL && request->command->method != METHOD_GET)
+        idempotency_check(request, run_command);
+    else
+        run_command(request);
 }
 
 static void begin_member(GString *reply, const char *name)
@@ -153,6 +163,8 @@ void request_reply_as(struct request *request, const char *content_type)
 
 void request_reply(struct request *request)
 {
+    if (request->idempotency != NULL && idempotency_holds_reply(request))
+        return;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes that &request->err can be null. */
     if (request->has_duration)
         append_text(request->reply, "}");
@@ -244,7 +256,10 @@ void request_submit(struct request *request, struct change *change, bool built,
     if (built) {
         /* Later than every time that the change holds, so that the store remembers how far the clock got. */
         change->time = request->engine->clock.last;
-        store_write(request->engine->store, change, done, context);
+        if (request->idempotency != NULL)
+            idempotency_write(request, change, done, context);
+        else
+            store_write(request->engine->store, change, done, context);
     } else {
         change_free(change);
         request_fail(request);

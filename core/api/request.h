@@ -42,9 +42,11 @@ struct request {
 
     struct arena arena;
     struct cleanup *cleanups;
-    struct slice http_body; /* valid until request_run returns */
-    const char *http_host;  /* what the caller addressed, or NULL */
-    bool http_secure;       /* a proxy says that the caller used TLS */
+    struct slice http_body;      /* valid until request_run returns */
+    const char *http_host;       /* what the caller addressed, or NULL */
+    bool http_secure;            /* a proxy says that the caller used TLS */
+    const char *idempotency_key; /* or NULL; valid until request_run returns */
+    struct idempotency *idempotency;
     struct arg_value args[ARGS_MAX];
 
     GString *reply; /* the members written so far, after the opening brace */

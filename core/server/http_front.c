@@ -35,7 +35,7 @@ static void answer_preflight(struct http_front *front, struct evhttp_request *ht
     http_add_header(
         http, "Access-Control-Allow-Headers",
         "x-requested-with, content-type, accept, origin, authorization, x-csrftoken, x-stream-client, "
-        "stream-auth-type, last-event-id");
+        "stream-auth-type, last-event-id, idempotency-key");
     http_add_header(http, "Access-Control-Max-Age", "86400");
     send_response(front, http,
                   &(struct response){ 200, 0, "application/json;charset=utf-8", g_string_new("{}") });
@@ -80,6 +80,7 @@ static bool prepare(struct request *request, struct http_front *front, struct ev
         return fail(&request->err, ERROR_UNAVAILABLE, "the server is shutting down");
     request->http_host = http_header(http, "Host");
     request->http_secure = g_strcmp0(http_header(http, "X-Forwarded-Proto"), "https") == 0;
+    request->idempotency_key = http_header(http, "Idempotency-Key");
     request->http_body = http_body(http);
     if (request->http_body.length > BODY_MAX)
         return fail(&request->err, ERROR_TOO_LARGE, "the body has %zu bytes, and the limit is %d",

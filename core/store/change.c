@@ -29,6 +29,17 @@ void *change_add_op(struct change *change, size_t size,
     return op;
 }
 
+void *change_add_first_op(struct change *change, size_t size,
+                          bool (*apply)(struct txn *, struct op *, struct error *))
+{
+    if (change->ops == NULL)
+        return change_add_op(change, size, apply);
+    struct op *op = arena_alloc(&change->arena, size);
+    *op = (struct op){ change->ops, apply };
+    change->ops = op;
+    return op;
+}
+
 struct change_event *change_add_event(struct change *change, enum event_kind kind, const char *name)
 {
     struct change_event *event = arena_new(&change->arena, struct change_event, 1);

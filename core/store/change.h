@@ -104,6 +104,10 @@ void change_free(struct change *change);
 void *change_add_op(struct change *change, size_t size,
                     bool (*apply)(struct txn *, struct op *, struct error *));
 
+/* The same, before all the others. */
+void *change_add_first_op(struct change *change, size_t size,
+                          bool (*apply)(struct txn *, struct op *, struct error *));
+
 /* `name` must live as long as the change. */
 struct change_event *change_add_event(struct change *change, enum event_kind kind, const char *name);
 
