@@ -5,6 +5,9 @@
 /* Above the limit on a body, so that a body just over it gets its error and keeps its connection. */
 #define COMMAND_MAX (4 * (size_t)BODY_MAX)
 #define COMMAND_MAX_BEFORE_AUTH ((size_t)16 * 1024)
+/* What one connection has under way is held in memory: a read's whole page, and many times a write's size. */
+#define WAITING_READS_MAX 8
+#define WAITING_WRITE_BYTES_MAX ((size_t)256 * 1024)
 
 static void respond(void *slot, const struct response *response)
 {
@@ -40,6 +43,12 @@ static void run_command(struct pipeline *pipeline, struct api *api, const struct
         request_fail(request);
 }
 
+static bool has_room(size_t waiting, const struct command *next, size_t length)
+{
+    return next->method == METHOD_GET ? waiting < WAITING_READS_MAX
+                                      : waiting * length < WAITING_WRITE_BYTES_MAX;
+}
+
 static size_t consume(struct pipeline *pipeline, struct slice input, void *api)
 {
     struct tcp_client *client = pipeline_state(pipeline);
@@ -62,7 +71,9 @@ static size_t consume(struct pipeline *pipeline, struct slice input, void *api)
     const struct command *next = command_named(command.words[0]);
     bool overlaps =
         next != NULL && command_overlaps(next) && !command_writes_with(next, command.words, command.count);
-    if (pipeline_owed(pipeline) > 0 && (next != client->running || !overlaps || !client->overlaps))
+    size_t waiting = pipeline_owed(pipeline);
+    if (waiting > 0 && (next != client->running || !overlaps || !client->overlaps ||
+                        !has_room(waiting, next, command.length)))
         return 0;
     client->running = next;
     client->overlaps = overlaps;

@@ -113,3 +113,31 @@ test("clients that leave with commands under way harm nobody", async (t) => {
 
   assert.equal((await server.add("user:ann", note("after"))).object, "after");
 });
+
+test("a pipeline has at most eight cold pages in the making", async (t) => {
+  const server = await startServer(t);
+  await server.addAll(
+    "user:ann",
+    range(20, (i) => note(`n${i}`, { text: "x".repeat(50_000) })),
+  );
+  const stalled = await signedIn(server);
+
+  await stalled.send(encodeCommand("FEED.GET", "user:ann", "EXPLAIN", "true").repeat(40));
+
+  const sources = [];
+  for (let i = 0; i < 40; i++) sources.push(JSON.parse(await stalled.reply()).explain.served_from);
+  assert.equal(sources[0], "store");
+  assert.deepEqual(new Set(sources.slice(8)), new Set(["memory"]));
+});
+
+test("large writes that wait for room still take effect in order", async (t) => {
+  const server = await startServer(t);
+  const socket = await signedIn(server);
+  const objects = range(12, (i) => `n${i}`);
+  const add = (object) => encodeCommand("FEED.ADD", "user:ann", JSON.stringify(note(object, { text: "x".repeat(100_000) })));
+
+  await socket.send(objects.map(add).join(""));
+
+  for (const object of objects) assert.equal(JSON.parse(await socket.reply()).object, object);
+  assert.deepEqual(await server.objects("user:ann"), objects.reverse());
+});
