@@ -20,8 +20,9 @@ struct api {
     struct credentials credentials;
     struct token_verifier tokens;
     size_t requests_in_flight;
-    bool serving;  /* false for the offline commands */
-    bool stopping; /* long work should give up */
+    struct table last_editings; /* for each activity being edited, the last in line */
+    bool serving;               /* false for the offline commands */
+    bool stopping;              /* long work should give up */
     struct reloads reloads;
     const struct config *rehearsed; /* while hooks that are not live run, the settings that go with them */
     struct live *live;              /* the server's live streams; NULL offline */

@@ -123,6 +123,36 @@ static void on_loaded(struct read_job *job)
     request_submit(request, change, build_change(editing, change), on_written, editing);
 }
 
+static void end_turn(void *context)
+{
+    struct editing *editing = context;
+    struct table *lines = &editing->request->api->last_editings;
+
+    if (editing->next_in_line != NULL)
+        store_read(editing->request->engine->store, &editing->next_in_line->job);
+    else
+        table_remove(lines, key_hash(editing->activities[0].key), editing);
+    if (lines->count == 0)
+        table_clear(lines);
+}
+
+/* Edits that begin with the same activity take turns. Side by side, all but one would start again, and again.
+ */
+static void await_turn(struct editing *editing)
+{
+    struct table *lines = &editing->request->api->last_editings;
+    uint64_t hash = key_hash(editing->activities[0].key);
+    struct editing *last = table_find(lines, hash, NULL, NULL);
+
+    if (last != NULL) {
+        last->next_in_line = editing;
+        table_remove(lines, hash, last);
+    } else {
+        store_read(editing->request->engine->store, &editing->job);
+    }
+    table_add(lines, hash, request_defer(editing->request, end_turn, editing));
+}
+
 void editing_run(struct request *request, const struct editor *editor, json_t *bodies, const char *list,
                  const char *home, bool by_id)
 {
@@ -138,7 +168,7 @@ void editing_run(struct request *request, const struct editor *editor, json_t *b
     for (size_t i = 0; ok && i < (list != NULL ? json_array_size(bodies) : 1); i++)
         ok = add_edit(editing, list != NULL ? json_array_get(bodies, i) : bodies, by_id);
     if (ok)
-        store_read(request->engine->store, &editing->job);
+        await_turn(editing);
     else
         request_fail(request);
 }

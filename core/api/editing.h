@@ -35,6 +35,7 @@ struct editor {
 struct editing {
     struct read_job job;
     struct request *request;
+    struct editing *next_in_line;
     const struct editor *editor;
     const char *list; /* the field that holds the edits, or NULL if the body is the only one */
     const char *home; /* the feed whose targets change, or NULL */

@@ -140,3 +140,18 @@ test("concurrent partial updates of one activity lose nothing", async (t) => {
 
   assert.deepEqual((await current()).votes, Object.fromEntries(range(50, (i) => [`u${i}`, i])));
 });
+
+test("concurrent edits of one activity cost the store no more than the same edits in a row", async (t) => {
+  const server = await startServer(t);
+  const { id } = await server.add("user:ann", note("a"));
+  const patch = (i) => server.post("activity/", { id, set: { [`field${i}`]: i } });
+  const queriesOf = async (work) => {
+    const before = (await server.status()).store_queries;
+    await work();
+    return (await server.status()).store_queries - before;
+  };
+
+  const alone = await queriesOf(() => patch(0));
+  assert.ok(alone > 0);
+  assert.equal(await queriesOf(() => Promise.all(range(50, patch))), 50 * alone);
+});
