@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "api/command.h"
 #include "base/name.h"
 #include "cli/subcommands.h"
 
@@ -26,6 +27,30 @@ static json_t *server_claims(const char *feed, const char *resource, const char 
 
     return json_pack("{s:s, s:s, s:s}", "resource", resource ?: "*", "action", action ?: "*", "feed_id",
                      joined ?: "*");
+}
+
+static bool is_resource(const char *name)
+{
+    for_each_command(command)
+        if (g_strcmp0(command->resource, name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_action(const char *name)
+{
+    return g_strv_contains((const char *[]){ "read", "write", "delete", NULL }, name);
+}
+
+/* A misspelt scope would make a token that is refused everywhere. */
+static bool is_list_of(const char *list, bool (*is_known)(const char *name))
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+    for (char **name = names; *name != NULL; name++)
+        if (strcmp(*name, "*") != 0 && !is_known(*name))
+            return false;
+    return *names != NULL;
 }
 
 int token_main(int argc, char **argv)
@@ -64,6 +89,11 @@ int token_main(int argc, char **argv)
         return cli_misuse("--user must name a user");
     if (feed != NULL && !feed_name_valid(feed))
         return cli_misuse("--feed must be a feed such as user:ann, not \"%s\"", feed);
+    if (resource != NULL && !is_list_of(resource, is_resource))
+        return cli_misuse("--resource must list resources such as feed,follower,activities, not \"%s\"",
+                          resource);
+    if (action != NULL && !is_list_of(action, is_action))
+        return cli_misuse("--action must list some of read,write,delete, not \"%s\"", action);
     if (expires != NULL && !duration_parse(expires, &lifetime))
         return cli_misuse("--expires must be a time such as 90s, 1h or 30d, not \"%s\"", expires);
     json_auto_t *claims =

@@ -110,6 +110,8 @@ test("`freshet token` prints no token for options that make no sense", async (t)
     ["--user", "ann", "--feed", "user:ann"],
     ["--feed", "ann"],
     ["--expires", "soon"],
+    ["--resource", "feed,folower"],
+    ["--action", "post"],
   ]) {
     const { code, stdout, stderr } = await runCli(["token", "--data", folder, ...args]);
     assert.deepEqual([code, stdout], [2, ""]);
