@@ -168,14 +168,10 @@ static bool apply_remove(struct txn *txn, struct op *op, G_GNUC_UNUSED struct er
 {
     const struct remove_op *removal = (struct remove_op *)op;
 
-    if (removal->foreign_id == NULL) {
+    if (removal->foreign_id != NULL)
+        routes_remove_named(txn, removal->foreign_id, removal->feed, removal->own);
+    else
         routes_remove(txn, removal->key, removal->feed, removal->own);
-        return true;
-    }
-    scoped_query matches = db_query(txn->db, "SELECT time, tag FROM activities WHERE foreign_id = ?",
-                                    DB_TEXT(removal->foreign_id));
-    while (query_next(&matches))
-        routes_remove(txn, query_key(&matches, 0), removal->feed, removal->own);
     return true;
 }
 

@@ -241,9 +241,13 @@ void routes_add(struct txn *txn, struct key key, const char *home, enum route_ki
     }
 }
 
-#define DELETE_ROUTES(condition)                                \
-    "DELETE FROM routes WHERE time = ?1 AND tag = ?2" condition \
+#define DELETE_FROM(routes, condition)                              \
+    "DELETE FROM " routes " WHERE time = ?1 AND tag = ?2" condition \
     " RETURNING (SELECT name FROM feeds WHERE id = feed)"
+#define DELETE_ROUTES(condition) DELETE_FROM("routes", condition)
+#define DELETE_ONWARD_ROUTES(condition) \
+    DELETE_FROM("routes INDEXED BY onward_routes", " AND kind > 1" condition)
+#define NOT_KEPT " AND kind = ? AND feed NOT IN (SELECT value FROM json_each(?))"
 
 /* SQLite makes all of a statement's changes before it returns the first row, so settling sees them. */
 static void settle_deleted(struct txn *txn, struct key key, struct query *deleted)
@@ -262,9 +266,10 @@ void routes_prune(struct txn *txn, struct key key, const char *home, enum route_
         append_integer(ids, txn_feed(txn, kept.items[i], true)->id);
     }
     append_text(ids, "]");
-    scoped_query deleted = db_query(
-        txn->db, DELETE_ROUTES(" AND home = ? AND kind = ? AND feed NOT IN (SELECT value FROM json_each(?))"),
-        DB_KEY(key), DB_INT(home_id), DB_INT(kind), DB_TEXT(ids->str));
+    scoped_query deleted = db_query(txn->db,
+                                    kind > ROUTE_QUIET ? DELETE_ONWARD_ROUTES(" AND home = ?" NOT_KEPT)
+                                                       : DELETE_ROUTES(" AND feed = ?" NOT_KEPT),
+                                    DB_KEY(key), DB_INT(home_id), DB_INT(kind), DB_TEXT(ids->str));
     settle_deleted(txn, key, &deleted);
 }
 
@@ -277,11 +282,19 @@ bool routes_start_at(struct txn *txn, struct key key, const char *home)
                       DB_KEY(key), DB_INT(feed->id), DB_INT(ROUTE_ADDED));
 }
 
+/* Whether the activity at (`time`, `tag`) comes to the feed ?3 from its own feed ?4 or through a window. An
+ * activity may be in thousands of feeds, so the cheap tests come first. */
+#define COMES_THROUGH_A_SOURCE(time, tag)                                                                \
+    "(EXISTS (SELECT 1 FROM routes WHERE time = " time " AND tag = " tag " AND feed = ?4) OR"            \
+    " ((EXISTS (SELECT 1 FROM follows WHERE source = ?3) OR EXISTS (SELECT 1 FROM closed_windows WHERE " \
+    "source = ?3))"                                                                                      \
+    " AND EXISTS (SELECT 1 FROM routes CROSS JOIN entries USING (feed, time, tag)"                       \
+    " WHERE time = " time " AND tag = " tag " AND kind != 1 AND " FOLLOWED_BY("?3") ")))"
+
 static bool comes_through_a_source(struct txn *txn, struct key key, int64_t feed, int64_t own)
 {
-    return db_integer(txn->db,
-                      "SELECT 1 FROM " ENTRIES_OF_ACTIVITY " AND (feed = ?4 OR " FOLLOWED_BY("?3") ")",
-                      DB_KEY(key), DB_INT(feed), DB_INT(own));
+    return db_integer(txn->db, "SELECT 1 WHERE " COMES_THROUGH_A_SOURCE("?1", "?2"), DB_KEY(key),
+                      DB_INT(feed), DB_INT(own));
 }
 
 static void bury(struct txn *txn, struct feed_row *feed, struct key key)
@@ -300,9 +313,11 @@ bool routes_remove(struct txn *txn, struct key key, const char *feed, const char
 
     if (row == NULL)
         return true;
-    scoped_query deleted =
-        db_query(txn->db, DELETE_ROUTES(" AND (feed = ?3 OR home = ?3)"), DB_KEY(key), DB_INT(row->id));
-    settle_deleted(txn, key, &deleted);
+    scoped_query here = db_query(txn->db, DELETE_ROUTES(" AND feed = ?"), DB_KEY(key), DB_INT(row->id));
+    settle_deleted(txn, key, &here);
+    scoped_query onward =
+        db_query(txn->db, DELETE_ONWARD_ROUTES(" AND home = ?"), DB_KEY(key), DB_INT(row->id));
+    settle_deleted(txn, key, &onward);
     if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key))) {
         caps_release(txn, key);
         return false;
@@ -310,6 +325,22 @@ bool routes_remove(struct txn *txn, struct key key, const char *feed, const char
     if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
         bury(txn, row, key);
     return true;
+}
+
+void routes_remove_named(struct txn *txn, const char *foreign_id, const char *feed, const char *own)
+{
+    /* Activities of any number of other feeds may share the foreign id. An id of 0 matches no route. */
+    int64_t feed_id = feed_row_find(txn->db, feed).id;
+    int64_t own_id = own != NULL ? feed_row_find(txn->db, own).id : 0;
+    scoped_query matches =
+        db_query(txn->db,
+                 "SELECT time, tag FROM activities AS named WHERE foreign_id = ?1 AND"
+                 " (EXISTS (SELECT 1 FROM routes WHERE time = named.time AND tag = named.tag AND feed = ?2) "
+                 "OR " COMES_THROUGH_A_SOURCE("named.time", "named.tag") ")",
+                 DB_TEXT(foreign_id), DB_INT(feed_id), DB_INT(feed_id), DB_INT(own_id));
+
+    while (query_next(&matches))
+        routes_remove(txn, query_key(&matches, 0), feed, own);
 }
 
 void routes_clear(struct txn *txn, struct key key)

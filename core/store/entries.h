@@ -73,5 +73,8 @@ bool routes_start_at(struct txn *txn, struct key key, const char *home);
  */
 bool routes_remove(struct txn *txn, struct key key, const char *feed, const char *own);
 
+/* The same for each activity with this foreign id. */
+void routes_remove_named(struct txn *txn, const char *foreign_id, const char *feed, const char *own);
+
 /* Takes the activity out of every feed. */
 void routes_clear(struct txn *txn, struct key key);

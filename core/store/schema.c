@@ -22,6 +22,8 @@ static const char *const feed_tables[] = {
     /* Why an activity is in `feed`: an add to `home` put it there. An entry stays while it has a route. */
     "CREATE TABLE routes (time INTEGER, tag INTEGER, feed INTEGER, home INTEGER, kind INTEGER,"
     "  PRIMARY KEY (time, tag, feed, home, kind)) WITHOUT ROWID",
+    /* Those of `to` and of scripts. The other kinds end where they start, so the primary key finds them. */
+    "CREATE INDEX onward_routes ON routes (time, tag, home) WHERE kind > 1",
 
     /* A late entry was not the newest when it arrived. Only those can be admitted below a window's floor. */
     "CREATE TABLE entries (feed INTEGER, time INTEGER, tag INTEGER, arrived INTEGER NOT NULL,"
