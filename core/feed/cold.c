@@ -144,9 +144,10 @@ static void read_batch(struct cold_driver *cold, const struct lane *lane, struct
         cursor->capacity = cursor->capacity == 0 ? cold->first_batch : 2 * cursor->capacity;
         cursor->rows = arena_new(&cold->cursors, struct entry_row, cursor->capacity);
     }
-    cursor->count =
-        entries_read(cold->db, g_array_index(cold->links, struct loaded_link, lane->index).feed_id, start,
-                     late_only, cursor->capacity, cursor->rows);
+    int64_t feed = g_array_index(cold->links, struct loaded_link, lane->index).feed_id;
+    cursor->count = late_only ? entries_read_late(cold->db, feed, link->window.opened, start,
+                                                  cursor->capacity, cursor->rows)
+                              : entries_read(cold->db, feed, start, cursor->capacity, cursor->rows);
     cursor->at = 0;
     cursor->next =
         cursor->count == cursor->capacity ? key_below(cursor->rows[cursor->count - 1].key) : KEY_BOTTOM;

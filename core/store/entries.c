@@ -11,22 +11,43 @@ struct names names_copy(struct arena *arena, struct names names)
     return copy;
 }
 
+/* Up to this many backdated entries are sorted, rather than picked out from among all that a feed has. */
+#define LATE_SORTED_MAX 500
+
 #define ENTRIES_FROM(source, condition)                                                                     \
     "SELECT time, tag, arrived, reaches FROM " source " WHERE feed = ? AND (time, tag) <= (?, ?)" condition \
     " ORDER BY time DESC, tag DESC"
 
-size_t entries_read(struct db *db, int64_t feed, struct key from, bool late_only, size_t limit,
-                    struct entry_row *rows)
+static size_t collect_entries(struct query *query, size_t limit, struct entry_row *rows)
 {
-    const char *sql = late_only ? ENTRIES_FROM("entries INDEXED BY late_entries", " AND late")
-                                : ENTRIES_FROM("entries", "");
-    scoped_query query = db_query(db, sql, DB_INT(feed), DB_KEY(from));
     size_t count = 0;
 
-    while (count < limit && query_next(&query))
-        rows[count++] =
-            (struct entry_row){ query_key(&query, 0), query_int(&query, 2), query_int(&query, 3) };
+    while (count < limit && query_next(query))
+        rows[count++] = (struct entry_row){ query_key(query, 0), query_int(query, 2), query_int(query, 3) };
     return count;
+}
+
+size_t entries_read(struct db *db, int64_t feed, struct key from, size_t limit, struct entry_row *rows)
+{
+    scoped_query query = db_query(db, ENTRIES_FROM("entries", ""), DB_INT(feed), DB_KEY(from));
+
+    return collect_entries(&query, limit, rows);
+}
+
+#define LATE_ENTRIES_BY(index) ENTRIES_FROM("entries INDEXED BY " index, " AND late AND arrived >= ?")
+
+size_t entries_read_late(struct db *db, int64_t feed, int64_t since, struct key from, size_t limit,
+                         struct entry_row *rows)
+{
+    bool many = db_integer(db,
+                           "SELECT 1 FROM entries INDEXED BY late_arrivals"
+                           " WHERE feed = ? AND late AND arrived >= ? LIMIT 1 OFFSET ?",
+                           DB_INT(feed), DB_INT(since), DB_INT(LATE_SORTED_MAX));
+    scoped_query query =
+        db_query(db, many ? LATE_ENTRIES_BY("late_entries") : LATE_ENTRIES_BY("late_arrivals"), DB_INT(feed),
+                 DB_KEY(from), DB_INT(since));
+
+    return collect_entries(&query, limit, rows);
 }
 
 struct key entries_nth_newest(struct db *db, int64_t feed, int64_t n)

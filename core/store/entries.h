@@ -25,8 +25,11 @@ struct entry_row {
 };
 
 /* Up to `limit` entries at or below `from`, newest first. Returns how many. */
-size_t entries_read(struct db *db, int64_t feed, struct key from, bool late_only, size_t limit,
-                    struct entry_row *rows);
+size_t entries_read(struct db *db, int64_t feed, struct key from, size_t limit, struct entry_row *rows);
+
+/* The same, of those that were backdated and arrived with the change `since` or after it. */
+size_t entries_read_late(struct db *db, int64_t feed, int64_t since, struct key from, size_t limit,
+                         struct entry_row *rows);
 
 /* The key of the nth newest entry that reaches followers, from 1; KEY_BOTTOM if there are fewer. */
 struct key entries_nth_newest(struct db *db, int64_t feed, int64_t n);

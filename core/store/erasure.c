@@ -99,7 +99,7 @@ static void erase_feed(struct txn *txn, const char *name, int64_t *left)
     if (feed == NULL)
         return;
     *left -= follows_erase(txn, feed, *left);
-    for (; *left > 0 && entries_read(txn->db, feed->id, KEY_TOP, false, 1, &entry) > 0; --*left)
+    for (; *left > 0 && entries_read(txn->db, feed->id, KEY_TOP, 1, &entry) > 0; --*left)
         if (!routes_remove(txn, entry.key, name, NULL))
             erase_activity(txn, entry.key, left);
     if (*left > 0)

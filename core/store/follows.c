@@ -130,8 +130,25 @@ static bool apply_approve(struct txn *txn, struct op *op, struct error *err)
            fail(err, ERROR_NOT_FOUND, "%s has not asked to follow %s", follow->source, follow->target);
 }
 
+/* If nothing has reached the target since the last window closed, and the open one goes no further back, it
+ * adds only its data. So following and unfollowing over and over does not make reads dearer. */
+static bool fold_into_last_window(struct txn *txn, const struct feed_row *source,
+                                  const struct feed_row *target)
+{
+    return db_run(
+               txn->db,
+               "UPDATE closed_windows AS last SET data = follows.data FROM follows"
+               " WHERE last.source = ?1 AND last.target = ?2 AND follows.source = ?1 AND follows.target = ?2"
+               " AND last.opened = (SELECT max(opened) FROM closed_windows WHERE source = ?1 AND target = ?2)"
+               " AND (ceiling_time, ceiling_tag) = (?3, ?4) AND closed > ?5"
+               " AND (last.floor_time, last.floor_tag) <= (follows.floor_time, follows.floor_tag)",
+               DB_INT(source->id), DB_INT(target->id), DB_KEY(target->newest), DB_INT(target->last_late)) > 0;
+}
+
 static void keep_window(struct txn *txn, const struct feed_row *source, const struct feed_row *target)
 {
+    if (fold_into_last_window(txn, source, target))
+        return;
     db_run(txn->db,
            "INSERT INTO closed_windows SELECT source, target, opened, floor_time, floor_tag, ?, ?, ?, data"
            " FROM follows WHERE source = ? AND target = ?",

@@ -29,6 +29,7 @@ static const char *const feed_tables[] = {
     "CREATE TABLE entries (feed INTEGER, time INTEGER, tag INTEGER, arrived INTEGER NOT NULL,"
     "  reaches INTEGER NOT NULL, late INTEGER NOT NULL, PRIMARY KEY (feed, time, tag)) WITHOUT ROWID",
     "CREATE INDEX late_entries ON entries (feed, time, tag, arrived, reaches, late) WHERE late",
+    "CREATE INDEX late_arrivals ON entries (feed, arrived, reaches, late) WHERE late",
 
     "CREATE TABLE tombstones (feed INTEGER, time INTEGER, tag INTEGER, PRIMARY KEY (feed, time, tag))"
     "  WITHOUT ROWID",

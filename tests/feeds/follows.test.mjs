@@ -171,3 +171,37 @@ test("the errors that the Ruby client matches have its exact words", async (t) =
   const wrongType = { source: "timeline:bob", target: "user:ann", keep_history: 42 };
   await refused(client.unfollowMany([wrongType]), { code: 4, detail: /^invalid request payload$/ });
 });
+
+test("following and unfollowing over and over keeps one window, until there is more to keep", async (t) => {
+  const server = await startServer(t);
+  const toggle = async (limit) => {
+    await server.follow("timeline:bob", "user:ann", { activity_copy_limit: limit });
+    await server.unfollow("timeline:bob", "user:ann", { keep_history: true });
+    const page = await server.read("timeline:bob", { explain: true });
+    return [objectsOf(page).join(""), page.explain.sources];
+  };
+  await server.addAll("user:ann", [noteAt("a", 1), noteAt("b", 3), noteAt("d", 5)]);
+
+  for (const limit of [2, 2, 1, 0, 2]) assert.deepEqual(await toggle(limit), ["db", 1]);
+  assert.deepEqual(await toggle(3), ["dba", 2]);
+  await server.add("user:ann", noteAt("c", 4));
+  assert.deepEqual(await toggle(3), ["dcba", 3]);
+  await server.add("user:ann", noteAt("e", 6));
+  assert.deepEqual(await toggle(1), ["edcba", 4]);
+});
+
+test("a follow from now on finds backdated posts without reading those that came before it", async (t) => {
+  const server = await startServer(t, { config: { feeds: { user: {}, timeline: { inbox: 10 } } } });
+  const newestFirst = (name, count) => range(count, (i) => noteAt(`${name}${i}`, 2000 - i));
+  await server.addAll("user:ann", newestFirst("old", 1000));
+  await server.follow("timeline:bob", "user:ann", { activity_copy_limit: 0 });
+  await server.add("user:ann", noteAt("backdated", 1));
+
+  const page = await server.read("timeline:bob", { explain: true });
+  assert.deepEqual(objectsOf(page), ["backdated"]);
+  assert.ok(page.explain.entries_read < 500, `${page.explain.entries_read} entries were read`);
+
+  await server.addAll("user:ann", newestFirst("new", 600));
+  const all = await server.objects("timeline:bob", { limit: 1000 });
+  assert.deepEqual(all, [...range(600, (i) => `new${i}`), "backdated"]);
+});
