@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 
 /* Read by jemalloc. A page gathers activities from all over the cache, and small pages would miss the TLB on
- * each. */
-__attribute__((used)) const char *malloc_conf = "thp:always,narenas:2,tcache_nslots_large:64";
+ * each. Without the thread, what a burst has freed stays resident for as long as the server is quiet. */
+__attribute__((used)) const char *malloc_conf =
+    "background_thread:true,thp:always,narenas:2,tcache_nslots_large:64";
 
 static const struct {
     const char *name;
