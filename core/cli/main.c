@@ -40,6 +40,8 @@ int main(int argc, char **argv)
     /* Only the character set: GLib's --help needs it, and numbers must print the same everywhere. */
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
+    /* A limit on file size then fails the write, as a full disk does, and reads go on. */
+    signal(SIGXFSZ, SIG_IGN);
     /* A data folder that somebody else made may be open to all; the files in it must not be. */
     umask(0077);
     if (sodium_init() < 0)

@@ -3,7 +3,7 @@ import { execSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertKeys, FEEDS, note, notes, range, runCli, startServer, temporaryFolder } from "../support/index.mjs";
+import { assertKeys, FEEDS, note, notes, range, refused, runCli, startServer, temporaryFolder } from "../support/index.mjs";
 
 const ANY_PORTS = ["--http", "127.0.0.1:0", "--tcp", "127.0.0.1:0"];
 
@@ -186,4 +186,20 @@ test("the curl lines that `make run` prints post, follow and read", async (t) =>
     replies.at(-1).results.map((activity) => activity.id),
     [replies[0].id],
   );
+});
+
+test("a write that finds no room is refused whole, reads go on, and writes resume with room", async (t) => {
+  const server = await startServer(t);
+  const limitFiles = (bytes) => execSync(`prlimit --pid ${server.process.child.pid} --fsize=${bytes}:`);
+  const large = range(100, (i) => note(`n${i}`, { text: "x".repeat(15_000) }));
+  await server.add("user:ann", note("before"));
+
+  limitFiles(1_000_000);
+  await refused(server.addAll("user:ann", large), { status: 503, detail: /the store failed/ });
+  assert.deepEqual(await server.objects("user:ann"), ["before"]);
+
+  limitFiles("unlimited");
+  await server.add("user:ann", note("after"));
+  await server.restart();
+  assert.deepEqual(await server.objects("user:ann"), ["after", "before"]);
 });
