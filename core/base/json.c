@@ -29,7 +29,9 @@ json_t *json_read(struct slice text, const char *field, struct error *err)
     json_t *value =
         json_loadb(text.bytes + skip, text.length - skip, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
 
-    if (value == NULL) {
+    if (value == NULL && json_error_code(&problem) == json_error_null_character) {
+        fail_field(err, field, "may not hold \\u0000, at line %d, column %d", problem.line, problem.column);
+    } else if (value == NULL) {
         fail_field(err, field, "is not valid JSON: %s, at line %d, column %d", problem.text, problem.line,
                    problem.column);
     } else if (!json_nests_within(value, JSON_DEPTH_MAX)) {

@@ -157,3 +157,9 @@ test("each stated limit is accepted in full, and refused one past it", async (t)
   await server.add("user:ann", note("a", { text: "x".repeat(127 * 1024) }));
   await refused(server.add("user:ann", note("a", { text: "x".repeat(128 * 1024) })), { detail: /128|131072/ });
 });
+
+test("a NUL in valid JSON is refused in the API's own words", async (t) => {
+  const server = await startServer(t);
+
+  await refused(server.add("user:ann", note("a\0b")), { status: 400, detail: /^body may not hold \\u0000, at line 1/ });
+});
