@@ -1,6 +1,7 @@
 # make           build build/freshet
 # make run       serve from ./freshet-data, reloading on save; ARGS='--http HOST:PORT' adds options
 # make test      C unit tests, then end-to-end tests; TESTS=tests/feeds/follows.test.mjs runs only those named
+# make test-browser  Stream's React components against the server, in headless Chromium
 # make sanitize  the same tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint      every static check; make format rewrites what can be fixed mechanically
 # make docs      write the references that come from the command table
@@ -30,12 +31,13 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -
 SOURCES := $(wildcard core/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-TESTS ?= $(sort $(wildcard tests/unit/*_test.c tests/*/*.test.mjs tests/*/*/*.test.mjs))
+TESTS ?= $(sort $(filter-out tests/browser/%,$(wildcard tests/unit/*_test.c tests/*/*.test.mjs tests/*/*/*.test.mjs)))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS)))
 END_TO_END := $(filter-out tests/node_modules/%,$(filter %.mjs,$(TESTS)))
 NODE_MODULES := tests/node_modules/.package-lock.json
+BROWSER_MODULES := tests/browser/node_modules/.package-lock.json
 
-.PHONY: all docs run test sanitize clean build-packages test-packages always
+.PHONY: all docs run test test-browser sanitize clean build-packages test-packages always
 .DELETE_ON_ERROR:
 
 all: $(BINARY)
@@ -48,6 +50,10 @@ test: $(UNITS) $(if $(END_TO_END),$(BINARY) $(NODE_MODULES)) | test-packages
 	@set -e; for unit in $(UNITS); do echo $$unit; $$unit; done
 	$(if $(END_TO_END),@FRESHET_BINARY=$(abspath $(BINARY)) node --test --test-reporter=spec $(END_TO_END))
 
+test-browser: $(BINARY) $(NODE_MODULES) $(BROWSER_MODULES)
+	@$(INSTALL_PACKAGES) chromium
+	@FRESHET_BINARY=$(abspath $(BINARY)) node --test --test-reporter=spec $(wildcard tests/browser/*.test.mjs)
+
 # The executable finds conf/ and scripts/ one folder up, so it stays beside the ordinary one.
 sanitize:
 	@G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
@@ -58,7 +64,7 @@ docs: $(BINARY)
 	$(BINARY) reference commands >docs/commands.md
 
 clean:
-	rm -rf $(BUILD) tests/node_modules
+	rm -rf $(BUILD) tests/node_modules tests/browser/node_modules
 
 $(BINARY): $(OBJECTS)
 	@echo "link $@"
@@ -81,8 +87,8 @@ $(BUILD)/flags: always
 	@mkdir -p $(@D)
 	@[ "$$FLAGS" = "$$(cat $@ 2>/dev/null)" ] || echo "$$FLAGS" >$@
 
-$(NODE_MODULES): tests/package-lock.json | test-packages
-	cd tests && npm ci --ignore-scripts --no-audit --no-fund
+$(NODE_MODULES) $(BROWSER_MODULES): %/node_modules/.package-lock.json: %/package-lock.json | test-packages
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 build-packages:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
