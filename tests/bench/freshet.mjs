@@ -36,11 +36,14 @@ export async function startFreshet(bench, { data = bench.dataset.data, config, f
 export const pageCommand = (reader) => ["FEED.GET", `timeline:${reader}`, "LIMIT", String(PAGE)];
 
 /** Each reader has a token of their own, as they would in a browser. */
-export const pageRequest = (reader) =>
-  `GET /api/v1.0/feed/timeline/${reader}/?limit=${PAGE} HTTP/1.1\r\n` +
-  `Host: 127.0.0.1\r\nAuthorization: Bearer ${userToken(reader)}\r\n\r\n`;
+export const getRequest = (path, reader) =>
+  `GET /api/v1.0/${path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer ${userToken(reader)}\r\n\r\n`;
 
-const overTcp = (bench, server, commands) => ({
+export const pagePath = (reader) => `feed/timeline/${reader}/?limit=${PAGE}`;
+
+export const pageRequest = (reader) => getRequest(pagePath(reader), reader);
+
+export const overTcp = (bench, server, commands) => ({
   pid: server.pid,
   port: server.tcpPort,
   auth: SECRET,
@@ -52,11 +55,15 @@ export const tcpPages = (bench, server, readers = bench.readers) => ({
   leastBytes: PAGE_BYTES,
 });
 
-export const httpPages = (bench, server) => ({
+export const overHttp = (bench, server, requests) => ({
   pid: server.pid,
   port: server.httpPort,
   http: true,
-  requests: bench.requests(bench.readers.map(pageRequest)),
+  requests: bench.requests(requests),
+});
+
+export const httpPages = (bench, server, requestOf = pageRequest) => ({
+  ...overHttp(bench, server, bench.readers.map(requestOf)),
   leastBytes: PAGE_BYTES,
 });
 

@@ -6,6 +6,7 @@ const NUMBERS = {
   following: ["about how many each of them follows", 100, 40],
   posts: ["posts; a million with --graph", 200_000, 20_000],
   readers: ["read at most this many timelines", Infinity, 1_000],
+  likes: ["likes of the most liked activity", 1_000_000, 50_000],
   seconds: ["the length of one run", 2, 0.4],
   rounds: ["runs of each contender", 5, 3],
   connections: ["connections of the load generator", 50, 50],
