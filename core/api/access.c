@@ -146,6 +146,11 @@ bool access_allows(struct request *request, enum act act, const char *feed)
                                   (audience != AUDIENCE_SERVER && strcmp(feed_name_id(feed), user) == 0));
 }
 
+bool access_reads_as_anyone(const struct request *request)
+{
+    return request->token != NULL && !request->token->is_user && !is_scoped(request->token);
+}
+
 bool access_is_user(struct request *request, const char *user)
 {
     const char *own = access_user(request);

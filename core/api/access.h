@@ -20,6 +20,9 @@ bool access_allows_else(struct request *request, enum act act, const char *feed,
 /* The user token's user, or NULL. */
 const char *access_user(const struct request *request);
 
+/* Whether the token is a server's for every feed, and so may read as any reader. */
+bool access_reads_as_anyone(const struct request *request);
+
 /* Whether the caller may act as this user: any server token, or that user's own. */
 bool access_is_user(struct request *request, const char *user);
 

@@ -44,13 +44,17 @@ static void write_explain(const struct page *page, GString *out)
     const struct scan *scan = &page->scan;
     const struct candidates *candidates = &scan->candidates;
 
-    g_string_append_printf(
-        out,
-        "{\"served_from\":\"%s\",\"sources\":%ld,\"pulled_sources\":%ld,\"inbox_entries\":%ld,"
-        "\"entries_read\":%ld,\"candidates\":%ld,\"hidden\":%ld,\"store_queries\":%ld}",
-        candidates->from_store ? "store" : "memory", candidates->sources, candidates->pulled_sources,
-        candidates->inbox_entries, candidates->merge.entries_read, scan->examined, scan->hidden,
-        page->queries + presentation_queries(page->presentation) + candidates->queries + scan->fetch.queries);
+    g_string_append_printf(out, "{\"served_from\":\"%s\",\"sources\":%ld,\"pulled_sources\":%ld,",
+                           candidates->from_store ? "store" : "memory", candidates->sources,
+                           candidates->pulled_sources);
+    /* These count hidden activities too, and with cursors would tell a reader when each was posted. */
+    if (access_reads_as_anyone(page->request))
+        g_string_append_printf(
+            out, "\"inbox_entries\":%ld,\"entries_read\":%ld,\"candidates\":%ld,\"hidden\":%ld,",
+            candidates->inbox_entries, candidates->merge.entries_read, scan->examined, scan->hidden);
+    g_string_append_printf(out, "\"store_queries\":%ld}",
+                           page->queries + presentation_queries(page->presentation) + candidates->queries +
+                               scan->fetch.queries);
 }
 
 void page_reply(struct page *page)

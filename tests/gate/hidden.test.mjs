@@ -1,6 +1,7 @@
 // Each way to be hidden, against each way to read. Ann may see the secret, and Bob may not.
 import assert from "node:assert/strict";
 import test from "node:test";
+import { assertKeys, serverToken, userToken } from "../support/index.mjs";
 import { PATHS } from "./paths.mjs";
 import { createWorld, GUARDED_FIELDS, MARK } from "./world.mjs";
 
@@ -68,5 +69,15 @@ test("private and withheld fields appear on no path", async (t) => {
         if (path.carries === undefined) assert.ok(textOf(control).includes(value), `${value} is not in the control`);
       }
     });
+  }
+});
+
+test("explain counts hidden activities only for a token that could read as anyone", async (t) => {
+  const { server } = await createWorld(t, HIDINGS["the visible hook"]);
+  const explain = async (api, query) => (await api.read("wall:ann", { explain: true, ...query })).explain;
+
+  assert.equal((await explain(server, { user_id: "bob" })).hidden, 1);
+  for (const token of [userToken("bob"), serverToken({ action: "read", feed_id: "wallann" })]) {
+    assertKeys(await explain(server.as(token)), ["served_from", "sources", "pulled_sources", "store_queries"]);
   }
 });
