@@ -169,8 +169,8 @@ static void write_retargeted(struct editing *editing)
     const struct edit *edit = &editing->edits[editing->edit_count - 1];
     const struct retargeting *outcome = edit->state;
     render_record(request, request_member(request, "activity"), &edit->activity->draft.record);
-    reply_write_texts(request_member(request, "added"), outcome->added.items, outcome->added.count);
-    reply_write_texts(request_member(request, "removed"), outcome->removed.items, outcome->removed.count);
+    json_write_texts(request_member(request, "added"), outcome->added.items, outcome->added.count);
+    json_write_texts(request_member(request, "removed"), outcome->removed.items, outcome->removed.count);
 }
 
 static void run_retarget(struct request *request)

@@ -12,7 +12,7 @@ static const char *as_json_array(struct request *request, const char *const *lis
     if (list == NULL)
         return NULL;
     GString *json = request_own_text(request, g_string_new(NULL));
-    reply_write_texts(json, list, list_length(list));
+    json_write_texts(json, list, list_length(list));
     return json->str;
 }
 

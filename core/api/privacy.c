@@ -167,7 +167,7 @@ static bool name_user(struct request *request, struct change *change)
             feeds.items[feeds.count++] =
                 request_defer(request, g_free, g_strconcat(group->name, ":", user, NULL));
     change_erase_user(change, user, feeds);
-    reply_write_texts(request_member(request, "feeds"), feeds.items, feeds.count);
+    json_write_texts(request_member(request, "feeds"), feeds.items, feeds.count);
     return true;
 }
 
@@ -206,7 +206,7 @@ static void export_ids(struct request *request, struct db *db)
         json_write_string(out, slice_of(id));
     }
     g_string_append_printf(out, "],\"reaction_count\":%u,\"reaction_ids\":", reactions->len);
-    reply_write_texts(out, (const char *const *)reactions->pdata, reactions->len);
+    json_write_texts(out, (const char *const *)reactions->pdata, reactions->len);
     append_text(out, "}");
 }
 

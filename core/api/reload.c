@@ -2,6 +2,7 @@
 
 #include "api/loading.h"
 #include "api/rehearsal.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/name.h"
 
@@ -144,7 +145,7 @@ static void report_fixed_settings(struct request *request)
             log_line(LOG_WARNING, "the setting `%s` has changed, and needs a restart", fixed[i][0]);
         }
     }
-    reply_write_texts(request_member(request, "needs_restart"), changed, count);
+    json_write_texts(request_member(request, "needs_restart"), changed, count);
 }
 
 /* Nothing here can fail. */

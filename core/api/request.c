@@ -136,11 +136,6 @@ void reply_write_time(GString *reply, int64_t time)
     append_text(reply, "Z\"");
 }
 
-void reply_write_texts(GString *reply, const char *const *texts, size_t count)
-{
-    json_write_texts(reply, texts, count);
-}
-
 /* Also closes the object. */
 static void write_duration(GString *reply, int64_t started)
 {

@@ -96,9 +96,6 @@ void reply_next_item(GString *reply);
 /* An RFC 3339 time, quoted. */
 void reply_write_time(GString *reply, int64_t time);
 
-/* An array of strings. */
-void reply_write_texts(GString *reply, const char *const *texts, size_t count);
-
 void request_reply(struct request *request);
 
 /* Sends `reply` as it is, for a command that wrote something other than members. */
