@@ -16,7 +16,9 @@ static bool says(const struct arg_value *value, const char *word)
 
 static bool asks(const struct page *page, enum mark_kind kind)
 {
-    return mark_argument(page, kind)->text != NULL && !says(mark_argument(page, kind), "false");
+    const struct arg_value *value = mark_argument(page, kind);
+
+    return value->text != NULL && !says(value, "false") && !says(value, "0");
 }
 
 bool page_may_mark(const struct page *page)
@@ -61,7 +63,7 @@ void page_mark_and_reply(struct page *page, const struct object *marks, const st
     for (int kind = 0; kind < MARK_KINDS; kind++) {
         const struct arg_value *value = mark_argument(page, kind);
 
-        if (says(value, "true") || says(value, "all")) {
+        if (says(value, "true") || says(value, "1") || says(value, "all")) {
             everything[kind] = !page_is_filtered(page);
             for (size_t i = 0; i < tally->cluster_count; i++)
                 tally->clusters[i].to_mark[kind] = tally->clusters[i].size > 0;

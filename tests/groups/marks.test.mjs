@@ -35,6 +35,13 @@ test("true marks beyond the page, current marks the page, and a list marks its i
   assert.deepEqual(countsOf(await server.read(BELL)), [0, 0]);
 });
 
+test("1 and 0 mean true and false, as they do in any other flag", async (t) => {
+  const { server } = await startWithThree(t, { read: "any" });
+  await server.as(userToken("eve")).read(BELL, { mark_seen: 0 });
+  await server.read(BELL, { mark_seen: 1, mark_read: 0 });
+  assert.deepEqual(countsOf(await server.read(BELL)), [0, 3]);
+});
+
 test("an id works whatever its key holds", async (t) => {
   const server = await startWith(t, { format: "{{ text }}" });
   const texts = ['a,true&b="c"\\', "é".repeat(300), `${"é".repeat(300)}!`, ""];
