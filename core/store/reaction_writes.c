@@ -44,6 +44,18 @@ static bool has_room_for_kind(struct txn *txn, const char *subject)
                0;
 }
 
+/* Keeps one user from taking all of a subject's kinds. */
+static bool holds_too_many_kinds(struct txn *txn, const struct reaction *reaction)
+{
+    return db_integer(
+               txn->db,
+               "SELECT count(*) FROM reaction_counts AS c WHERE subject = ?1 AND EXISTS (SELECT 1 FROM"
+               " reactions INDEXED BY reactions_by_subject_user_kind"
+               " WHERE subject = ?1 AND user = ?2 AND kind = c.kind AND deleted_at = 0) AND kind != ?3",
+               DB_TEXT(reaction->subject), DB_TEXT(reaction->user),
+               DB_TEXT(reaction->kind)) >= REACTION_KINDS_PER_USER_MAX;
+}
+
 static bool add_to_count(struct txn *txn, const struct reaction *reaction, int amount)
 {
     return db_run(txn->db, "UPDATE reaction_counts SET count = count + ? WHERE subject = ? AND kind = ?",
@@ -53,6 +65,10 @@ static bool add_to_count(struct txn *txn, const struct reaction *reaction, int a
 static bool count_in(struct txn *txn, const struct reaction *reaction, const struct reaction *parent,
                      struct error *err)
 {
+    if (holds_too_many_kinds(txn, reaction))
+        return fail_field(err, "kind",
+                          "would be one too many: a user gives an activity or reaction at most %d kinds",
+                          REACTION_KINDS_PER_USER_MAX);
     touch_counts(txn, reaction, parent);
     if (add_to_count(txn, reaction, 1))
         return true;

@@ -6,6 +6,7 @@
 
 #define REACTION_LEVELS 3
 #define REACTION_KINDS_MAX 100 /* on one subject */
+#define REACTION_KINDS_PER_USER_MAX 10
 #define LIST_NAME_SIZE 640
 
 struct reaction {

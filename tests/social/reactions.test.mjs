@@ -89,7 +89,7 @@ test("bad reactions are refused by name", async (t) => {
   assert.deepEqual((await server.get("reaction/user_id/bob/")).results, []);
 
   const post = { id: randomUUID() };
-  const [first] = await Promise.all(range(100, (i) => react(server, "bob", `kind${i}`, post)));
+  const [first] = await Promise.all(range(100, (i) => react(server, `user${i}`, `kind${i}`, post)));
   await refused(react(server, "bob", "another", post), { field: "kind", detail: /at most 100/ });
   await server.delete(`reaction/${first.id}/`);
   await react(server, "bob", "another", post);
@@ -298,4 +298,20 @@ test("reactions work over TCP, in order", async (t) => {
   assert.deepEqual([listed.results.map((reaction) => reaction.data), after.results], [[{ a: 1 }], []]);
   await redis.json("REACTION.DELETE", "r1");
   await refused(redis.json("REACTION.GET", "r1"), MISSING);
+});
+
+test("one user cannot take all of an activity's kinds", async (t) => {
+  const server = await startServer(t);
+  const post = await server.add("user:ann", note("hello"));
+  const { reactions } = clientOf(server, "eve");
+  const tooMany = { field: "kind", detail: /at most 10 kinds/ };
+  const [last] = await inOrder(10, (i) => reactions.add(`junk${i}`, post));
+  await refused(reactions.add("junk10", post), tooMany);
+  await reactions.add("junk0", post);
+
+  await react(server, "bob", "like", post);
+  await refused(reactions.add("like", post), tooMany);
+  await reactions.delete(last.id, true);
+  await reactions.add("like", post);
+  await refused(reactions.restore(last.id), tooMany);
 });
