@@ -68,6 +68,11 @@ void privacy_resume(struct api *api)
         start_erasing(api, NULL, engine_change(api->engine), true);
 }
 
+void privacy_finish(struct request *request)
+{
+    start_erasing(request->api, request, engine_change(request->engine), false);
+}
+
 static void erase(struct request *request, bool (*build)(struct request *request, struct change *change),
                   bool scrubs)
 {

@@ -7,7 +7,9 @@
 #include "api/document.h"
 #include "api/draft.h"
 #include "api/enrichment.h"
+#include "api/privacy.h"
 #include "api/reaction_draft.h"
+#include "store/erasure.h"
 
 #include <sodium.h>
 
@@ -294,10 +296,31 @@ static void run_restore(struct request *request)
     run_writing(request, RESTORING, request->args[ID].text, NULL);
 }
 
-static bool delete_reaction(struct request *request, struct change *change)
+struct deleting {
+    struct request *request;
+    const bool *listed;
+};
+
+static void on_deleted(struct change *change, void *context)
 {
-    change_delete_reaction(change, request->args[ID].text, request->args[SOFT].flag, access_user(request));
-    return access_allows_else(request, ACT_REMOVE, NULL, true);
+    const struct deleting *deleting = context;
+
+    if (change->refusal.kind == ERROR_NONE && *deleting->listed)
+        privacy_finish(deleting->request);
+    else
+        request_end(deleting->request, &change->refusal);
+}
+
+static void run_delete(struct request *request)
+{
+    struct deleting *deleting = request_state(request, struct deleting);
+    struct change *change = engine_change(request->engine);
+
+    *deleting =
+        (struct deleting){ request, change_delete_reaction(change, request->args[ID].text,
+                                                           request->args[SOFT].flag, access_user(request)) };
+    request_submit(request, change, access_allows_else(request, ACT_REMOVE, NULL, true), on_deleted,
+                   deleting);
 }
 
 const struct command reaction_commands[] = {
@@ -329,7 +352,8 @@ const struct command reaction_commands[] = {
       .args = { ARG_THE_REACTION } },
     { .name = "reaction.delete",
       .summary = "Delete a reaction, its children and its activity in target feeds.",
-      .write = delete_reaction,
+      .run = run_delete,
+      .submits_at_once = true,
       .method = METHOD_DELETE,
       .paths = { "reaction/{id}" },
       .resource = "reactions",

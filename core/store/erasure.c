@@ -23,9 +23,10 @@
 const char *const erasure_tables[] = {
     "CREATE INDEX activities_by_author ON activities (" BLOCK_OF("version") ", author)",
 
-    /* A user, with `feeds` as a JSON array and the `block` that the search has reached; or an activity. */
-    "CREATE TABLE erasures (id INTEGER PRIMARY KEY, user TEXT, feeds TEXT, block INTEGER, time INTEGER, tag "
-    "INTEGER)",
+    /* A user, with `feeds` as a JSON array and the `block` that the search has reached; or an activity's key;
+       or a reaction's `created_at`, since its id may be used again. */
+    "CREATE TABLE erasures (id INTEGER PRIMARY KEY, user TEXT, feeds TEXT, block INTEGER,"
+    "  time INTEGER, tag INTEGER, reaction INTEGER)",
     NULL,
 };
 
@@ -54,13 +55,11 @@ bool erasures_pending(struct db *db)
 
 static void erase_activity(struct txn *txn, struct key key, int64_t *left)
 {
-    int64_t allowed = MAX(*left, 0);
-    int64_t erased = reactions_erase_of_activity(txn, key, allowed);
-
+    reactions_erase_of_activity(txn, key, left);
     activity_erase(txn, key);
-    if (erased == allowed)
+    if (*left <= 0)
         db_run(txn->db, "INSERT INTO erasures (time, tag) VALUES (?, ?)", DB_KEY(key));
-    *left -= erased + 1;
+    --*left;
 }
 
 static bool find_authored(struct db *db, const char *user, int64_t *block, int64_t last, struct key *key)
@@ -112,8 +111,7 @@ static void erase_user(struct txn *txn, const char *user, struct slice feeds_tex
     json_auto_t *feeds = json_read_own(feeds_text);
 
     *left -= documents_erase_made_by(txn, user, *left);
-    if (*left > 0)
-        *left -= reactions_erase_by_user(txn, user, *left);
+    reactions_erase_by_user(txn, user, left);
     if (*left > 0)
         erase_authored(txn, user, block, left);
     for (size_t i = 0; *left > 0 && i < json_array_size(feeds); i++)
@@ -128,6 +126,7 @@ struct erasure {
     struct slice feeds;
     int64_t block;
     struct key activity;
+    int64_t reaction;
 };
 
 static bool read_oldest(struct txn *txn, struct erasure *erasure)
@@ -137,9 +136,12 @@ static bool read_oldest(struct txn *txn, struct erasure *erasure)
 
     if (!query_next(&query))
         return false;
-    *erasure = (struct erasure){ query_int(&query, 0), arena_text(arena, query_text(&query, 1)),
-                                 arena_slice(arena, query_slice(&query, 2)), query_int(&query, 3),
-                                 query_key(&query, 4) };
+    *erasure = (struct erasure){ query_int(&query, 0),
+                                 arena_text(arena, query_text(&query, 1)),
+                                 arena_slice(arena, query_slice(&query, 2)),
+                                 query_int(&query, 3),
+                                 query_key(&query, 4),
+                                 query_int(&query, 6) };
     return true;
 }
 
@@ -155,8 +157,10 @@ static bool apply_slice(struct txn *txn, struct op *op, G_GNUC_UNUSED struct err
     for (struct erasure erasure; left > 0 && read_oldest(txn, &erasure); left--) {
         if (erasure.user != NULL)
             erase_user(txn, erasure.user, erasure.feeds, &erasure.block, &left);
+        else if (erasure.reaction != 0)
+            reactions_erase_created_at(txn, erasure.reaction, &left);
         else
-            left -= reactions_erase_of_activity(txn, erasure.activity, left);
+            reactions_erase_of_activity(txn, erasure.activity, &left);
         if (left > 0)
             db_run(txn->db, "DELETE FROM erasures WHERE id = ?", DB_INT(erasure.id));
         else
@@ -218,4 +222,54 @@ void change_erase_user(struct change *change, const char *user, struct names fee
     json_write_texts(text, feeds.items, feeds.count);
     start->user = arena_text(&change->arena, user);
     start->feeds = arena_text(&change->arena, text->str);
+}
+
+struct delete_op {
+    struct op op;
+    const char *id;
+    const char *owner;
+    bool soft;
+    bool is_of_batch;
+    bool listed;
+};
+
+static bool apply_delete_reaction(struct txn *txn, struct op *base, struct error *err)
+{
+    struct delete_op *op = (struct delete_op *)base;
+    const struct reaction *reaction = reaction_find(txn->db, op->id, &txn->change->arena);
+    int64_t left = op->is_of_batch ? 0 : SLICE;
+
+    if (reaction != NULL && op->owner != NULL && strcmp(op->owner, reaction->user) != 0)
+        return fail(err, ERROR_NOT_ALLOWED, "user %s may not delete another user's reaction", op->owner);
+    if (reaction == NULL || (op->soft && reaction->deleted_at != 0))
+        return op->is_of_batch || reaction_fail_missing(err, op->id);
+    if (!op->soft && reaction_erase(txn, reaction, &left))
+        return true;
+    reaction_soft_delete(txn, reaction);
+    op->listed = !op->soft;
+    if (op->listed)
+        db_run(txn->db, "INSERT INTO erasures (reaction) VALUES (?)", DB_INT(reaction->created_at));
+    return true;
+}
+
+static struct delete_op *add_delete_op(struct change *change, const char *id, bool soft)
+{
+    struct delete_op *op = change_add_op(change, sizeof *op, apply_delete_reaction);
+
+    op->id = arena_text(&change->arena, id);
+    op->soft = soft;
+    return op;
+}
+
+const bool *change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner)
+{
+    struct delete_op *op = add_delete_op(change, id, soft);
+
+    op->owner = arena_text(&change->arena, owner);
+    return &op->listed;
+}
+
+void change_erase_reaction(struct change *change, const char *id, bool soft)
+{
+    add_delete_op(change, id, soft)->is_of_batch = true;
 }

@@ -173,111 +173,87 @@ void change_replace_reaction(struct change *change, const struct reaction *react
     op->feeds = names_copy(&change->arena, feeds);
 }
 
-static int64_t erase_answers(struct txn *txn, const char *subject, int64_t limit);
-
-static void delete_found(struct txn *txn, const struct reaction *reaction, bool soft)
-{
-    if (reaction->deleted_at == 0) {
-        scoped_arena arena = { 0 };
-
-        add_to_count(txn, reaction, -1);
-        touch_counts(txn, reaction, find_parent(txn, reaction, &arena));
-        caps_release(txn, reaction_cap_key(reaction));
-        if (reaction->feeds.length > 0)
-            activity_erase(txn, activity_key(reaction));
-    }
-    touch_copies(txn, reaction);
-    if (soft) {
-        db_run(txn->db, "UPDATE reactions SET deleted_at = ? WHERE created_at = ?", DB_INT(txn->change->time),
-               DB_INT(reaction->created_at));
-        return;
-    }
-    g_autofree char *reference = g_strconcat("SR:", reaction->id, NULL);
-    db_run(txn->db, "DELETE FROM reactions WHERE created_at = ?", DB_INT(reaction->created_at));
-    erase_answers(txn, reference, INT64_MAX);
-}
-
-bool reaction_delete(struct txn *txn, const char *id, bool soft)
+/* Out of lists, counts, caps and feeds. */
+static void withdraw(struct txn *txn, const struct reaction *reaction)
 {
     scoped_arena arena = { 0 };
-    const struct reaction *reaction = reaction_find(txn->db, id, &arena);
 
-    if (reaction == NULL || (soft && reaction->deleted_at != 0))
+    touch_copies(txn, reaction);
+    if (reaction->deleted_at != 0)
+        return;
+    add_to_count(txn, reaction, -1);
+    touch_counts(txn, reaction, find_parent(txn, reaction, &arena));
+    caps_release(txn, reaction_cap_key(reaction));
+    if (reaction->feeds.length > 0)
+        activity_erase(txn, activity_key(reaction));
+}
+
+void reaction_soft_delete(struct txn *txn, const struct reaction *reaction)
+{
+    withdraw(txn, reaction);
+    db_run(txn->db, "UPDATE reactions SET deleted_at = ? WHERE created_at = ?", DB_INT(txn->change->time),
+           DB_INT(reaction->created_at));
+}
+
+static void erase_answers(struct txn *txn, const char *subject, int64_t *left);
+
+/* Children go first, so that a slice leaves none without a parent, for another with that id to inherit. */
+bool reaction_erase(struct txn *txn, const struct reaction *reaction, int64_t *left)
+{
+    g_autofree char *reference = g_strconcat("SR:", reaction->id, NULL);
+
+    erase_answers(txn, reference, left);
+    if (*left <= 0)
         return false;
-    delete_found(txn, reaction, soft);
+    withdraw(txn, reaction);
+    db_run(txn->db, "DELETE FROM reactions WHERE created_at = ?", DB_INT(reaction->created_at));
+    --*left;
     return true;
 }
 
-static char *first_id(struct txn *txn, const char *sql, const char *value)
+static const struct reaction *find_first(struct txn *txn, const char *sql, struct db_value value,
+                                         struct arena *arena)
 {
-    scoped_query query = db_query(txn->db, sql, DB_TEXT(value));
+    scoped_query query = db_query(txn->db, sql, value);
 
-    return query_next(&query) ? g_strdup(query_text(&query, 0)) : NULL;
+    return query_next(&query) ? reaction_find(txn->db, query_text(&query, 0), arena) : NULL;
 }
 
-/* One at a time, because deleting a reaction comes back here, to the same statement, for its children. */
-static int64_t erase_each(struct txn *txn, const char *sql, const char *value, int64_t limit)
+/* One at a time, because erasing a reaction comes back here, to the same statement, for its children. */
+static void erase_each(struct txn *txn, const char *sql, struct db_value value, int64_t *left)
 {
-    int64_t count = 0;
+    while (*left > 0) {
+        scoped_arena arena = { 0 };
+        const struct reaction *reaction = find_first(txn, sql, value, &arena);
 
-    for (char *id = NULL; count < limit && (id = first_id(txn, sql, value)) != NULL; count++) {
-        reaction_delete(txn, id, false);
-        g_free(id);
+        if (reaction == NULL)
+            return;
+        reaction_erase(txn, reaction, left);
     }
-    return count;
 }
 
-static int64_t erase_answers(struct txn *txn, const char *subject, int64_t limit)
+static void erase_answers(struct txn *txn, const char *subject, int64_t *left)
 {
-    int64_t count = erase_each(txn, "SELECT id FROM reactions WHERE subject = ? LIMIT 1", subject, limit);
-
-    db_run(txn->db, "DELETE FROM reaction_counts WHERE subject = ? AND count = 0", DB_TEXT(subject));
-    return count;
+    erase_each(txn, "SELECT id FROM reactions WHERE subject = ? LIMIT 1", DB_TEXT(subject), left);
+    if (*left > 0)
+        db_run(txn->db, "DELETE FROM reaction_counts WHERE subject = ?", DB_TEXT(subject));
 }
 
-int64_t reactions_erase_by_user(struct txn *txn, const char *user, int64_t limit)
+void reactions_erase_created_at(struct txn *txn, int64_t created_at, int64_t *left)
 {
-    return erase_each(txn, "SELECT id FROM reactions WHERE user = ? LIMIT 1", user, limit);
+    erase_each(txn, "SELECT id FROM reactions WHERE created_at = ?", DB_INT(created_at), left);
 }
 
-int64_t reactions_erase_of_activity(struct txn *txn, struct key activity, int64_t limit)
+void reactions_erase_by_user(struct txn *txn, const char *user, int64_t *left)
+{
+    erase_each(txn, "SELECT id FROM reactions WHERE user = ? LIMIT 1", DB_TEXT(user), left);
+}
+
+void reactions_erase_of_activity(struct txn *txn, struct key activity, int64_t *left)
 {
     char subject[sizeof "SA:" + KEY_TEXT_SIZE] = "SA:";
 
     key_format(activity, subject + strlen("SA:"));
     change_touch_object(txn->change, OBJECT_REACTION_COUNTS, subject);
-    return erase_answers(txn, subject, limit);
-}
-
-struct delete_op {
-    struct op op;
-    const char *id;
-    const char *owner;
-    bool soft;
-    bool may_be_missing;
-};
-
-static bool apply_delete(struct txn *txn, struct op *base, struct error *err)
-{
-    const struct delete_op *op = (struct delete_op *)base;
-
-    if (op->owner != NULL && db_integer(txn->db, "SELECT user != ? FROM reactions WHERE id = ?",
-                                        DB_TEXT(op->owner), DB_TEXT(op->id)))
-        return fail(err, ERROR_NOT_ALLOWED, "user %s may not delete another user's reaction", op->owner);
-    return reaction_delete(txn, op->id, op->soft) || op->may_be_missing || reaction_fail_missing(err, op->id);
-}
-
-void change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner)
-{
-    struct delete_op *op = change_add_op(change, sizeof *op, apply_delete);
-
-    *op = (struct delete_op){ op->op, arena_text(&change->arena, id), arena_text(&change->arena, owner), soft,
-                              false };
-}
-
-void change_erase_reaction(struct change *change, const char *id, bool soft)
-{
-    struct delete_op *op = change_add_op(change, sizeof *op, apply_delete);
-
-    *op = (struct delete_op){ op->op, arena_text(&change->arena, id), NULL, soft, true };
+    erase_answers(txn, subject, left);
 }

@@ -93,17 +93,13 @@ void change_add_reaction(struct change *change, const struct reaction *reaction)
 void change_replace_reaction(struct change *change, const struct reaction *reaction,
                              const struct reaction *previous, struct names feeds);
 
-/* Refused if there is none, or if there is an `owner` and the reaction is another user's. */
-void change_delete_reaction(struct change *change, const char *id, bool soft, const char *owner);
+/* ---- For the operations of store/erasure.h */
 
-/* The same, whoever made it and whether or not it exists. */
-void change_erase_reaction(struct change *change, const char *id, bool soft);
+void reaction_soft_delete(struct txn *txn, const struct reaction *reaction);
 
-/* ---- For operations. A reaction is deleted whole: its children, its counts and its activity in feeds. */
-
-/* False if there was nothing to delete. */
-bool reaction_delete(struct txn *txn, const char *id, bool soft);
-
-/* Both delete up to `limit` reactions, and return how many. */
-int64_t reactions_erase_by_user(struct txn *txn, const char *user, int64_t limit);
-int64_t reactions_erase_of_activity(struct txn *txn, struct key activity, int64_t limit);
+/* These erase reactions whole: their children, their counts and their activities in feeds. Each reaction
+ * lowers `left`, and they stop at 0. If any is left, they have finished; the first also says so. */
+bool reaction_erase(struct txn *txn, const struct reaction *reaction, int64_t *left);
+void reactions_erase_created_at(struct txn *txn, int64_t created_at, int64_t *left);
+void reactions_erase_by_user(struct txn *txn, const char *user, int64_t *left);
+void reactions_erase_of_activity(struct txn *txn, struct key activity, int64_t *left);

@@ -58,6 +58,32 @@ test("one call deletes an activity from every feed, with all of its reactions", 
   await refused(server.delete("activities/nonsense/"), { field: "id" });
 });
 
+for (const [how, remove] of Object.entries({
+  "deleting it": (server, comment) => server.as(userToken("zed")).delete(`reaction/${comment.id}/`),
+  "the privacy call": (server, comment) => server.post("data_privacy/delete_reactions/", { ids: [comment.id] }),
+  "deleting its activity": (server, comment) => server.delete(`activities/${comment.activity_id}/`),
+  "erasing its user": (server) => server.delete("data_privacy/user/zed/"),
+})) {
+  test(`a much-liked comment goes over several changes, by ${how}`, async (t) => {
+    const server = await startServer(t);
+    const post = await server.add("user:ann", note("post"));
+    const comment = { id: "c1", kind: "comment", user_id: "zed", activity_id: post.id };
+    await server.post("reaction/", comment);
+    const reply = await server.post("reaction/", { kind: "reply", user_id: "fan", parent: "c1" });
+    const clients = range(20, () => server.redis());
+    const likeOf = (i) => ({ kind: "like", user_id: "fan", parent: i % 2 ? "c1" : reply.id });
+    await Promise.all(range(1200, (i) => clients[i % 20].json("REACTION.ADD", likeOf(i))));
+
+    const before = (await server.status()).change;
+    await remove(server, comment);
+    assert.ok((await server.status()).change - before >= 3);
+    await refused(server.get("reaction/c1/"), { status: 404 });
+    assert.deepEqual((await server.get("reaction/user_id/fan/")).results, []);
+    await server.post("reaction/", comment);
+    assert.deepEqual((await server.get("reaction/c1/")).children_counts, {});
+  });
+}
+
 const GONE = "zelda4711";
 
 /** Interleaves the user's rows with others', so that they share pages, and pages split around them. */
