@@ -4,6 +4,7 @@
 
 #define HOLD_MILLISECONDS 30000
 #define BATCH_MESSAGES_MAX 200
+#define MESSAGE_ID_MAX 128
 #define CHANNEL_NAME_MAX 512
 #define CHANNEL_PREFIX "/site-"
 #define CHANNEL_INFIX "-feed-"
@@ -59,6 +60,8 @@ static bool hold_connect(struct exchange *exchange, struct session *session, con
     double milliseconds = json_is_number(asked) ? json_number_value(asked) : HOLD_MILLISECONDS;
     bool by_socket = is_socket(exchange->carrier);
 
+    /* The reply may be kept, for a client that has shown no token, so it keeps nothing of any size. */
+    json_object_del(reply, "subscription");
     advise(reply, "retry");
     /* Holding a poll would hold the replies to the rest of its batch. */
     if (milliseconds < 1 || (!by_socket && !exchange->is_alone)) {
@@ -156,6 +159,14 @@ static void receive_message(struct exchange *exchange, const json_t *message)
     }
 }
 
+static bool is_message(const json_t *message)
+{
+    const json_t *id = json_object_get(message, "id");
+
+    return text_of(message, "channel") != NULL && !json_is_array(id) && !json_is_object(id) &&
+           json_string_length(id) <= MESSAGE_ID_MAX;
+}
+
 static json_t *read_batch(struct slice text, struct error *err)
 {
     if (text.length > BAYEUX_BATCH_BYTES_MAX) {
@@ -168,9 +179,12 @@ static json_t *read_batch(struct slice text, struct error *err)
     json_auto_t *batch = json_is_array(parsed) ? json_incref(parsed) : json_pack("[O]", parsed);
     bool valid = json_array_size(batch) <= BATCH_MESSAGES_MAX;
     for (size_t i = 0; i < json_array_size(batch); i++)
-        valid = valid && text_of(json_array_get(batch, i), "channel") != NULL;
+        valid = valid && is_message(json_array_get(batch, i));
     if (!valid)
-        fail_field(err, "message", "must be at most %d objects, each with a channel", BATCH_MESSAGES_MAX);
+        fail_field(err, "message",
+                   "must be at most %d objects, each with a channel, and with any id a number or at most %d "
+                   "bytes of text",
+                   BATCH_MESSAGES_MAX, MESSAGE_ID_MAX);
     return valid ? json_incref(batch) : NULL;
 }
 

@@ -6,6 +6,11 @@
 
 #define SESSIONS_MAX 100000
 
+/* A session needs no connection, so one client can have thousands and collect from none. Past the total,
+ * those with more than a little waiting are dropped. */
+#define ALL_UNREAD_MAX ((size_t)256 * 1024 * 1024)
+#define LITTLE_UNREAD 4096
+
 /* How long a session lasts with no connect held. */
 #define SESSION_SECONDS 60
 
@@ -33,11 +38,20 @@ static void wait_for_connect(struct session *session)
     evtimer_add(session->timer, &(struct timeval){ .tv_sec = SESSION_SECONDS });
 }
 
-static void send_outbox(struct session *session, struct carrier *carrier)
+static GString *take_outbox(struct session *session)
 {
-    g_autoptr(GString) batch = session->outbox;
+    GString *taken = session->outbox;
 
     session->outbox = g_string_new("[");
+    session->bayeux->unread -= session->unread;
+    session->unread = 0;
+    return taken;
+}
+
+static void send_outbox(struct session *session, struct carrier *carrier)
+{
+    g_autoptr(GString) batch = take_outbox(session);
+
     append_text(batch, "]");
     carrier->carry(carrier, (struct slice){ batch->str, batch->len });
 }
@@ -138,6 +152,7 @@ void session_end(struct session *session)
     leave_unproven(session);
     table_remove(&session->bayeux->sessions, hash_text(session->id), session);
     event_free(session->timer);
+    session->bayeux->unread -= session->unread;
     g_string_free(session->outbox, TRUE);
     g_free(session);
 }
@@ -174,10 +189,18 @@ void session_collect(struct session *session, GString *batch)
     release_connect(session);
     wait_for_connect(session);
     if (has_mail(session)) {
+        g_autoptr(GString) mail = take_outbox(session);
+
         reply_next_item(batch);
-        append_bytes(batch, session->outbox->str + 1, session->outbox->len - 1);
-        g_string_truncate(session->outbox, 1);
+        append_bytes(batch, mail->str + 1, mail->len - 1);
     }
+}
+
+static bool has_room(const struct session *session, size_t more)
+{
+    return session->outbox->len <= LIVE_UNREAD_MAX &&
+           (session->socket != NULL || session->poll != NULL || session->bayeux->unread <= ALL_UNREAD_MAX ||
+            session->outbox->len + more <= LITTLE_UNREAD);
 }
 
 static void send_message(struct live_sink *sink, struct slice message)
@@ -185,10 +208,12 @@ static void send_message(struct live_sink *sink, struct slice message)
     const struct channel *channel = (struct channel *)sink;
     struct session *session = channel->owner;
 
-    if (session->outbox->len > LIVE_UNREAD_MAX) {
+    if (!has_room(session, message.length)) {
         session_end(session);
         return;
     }
+    session->unread += message.length;
+    session->bayeux->unread += message.length;
     reply_next_item(session->outbox);
     append_text(session->outbox, "{\"channel\":");
     json_write_string(session->outbox, slice_of(channel->name));

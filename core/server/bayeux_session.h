@@ -10,6 +10,7 @@ struct bayeux {
     struct api *api;
     struct table sessions; /* by id */
     GQueue unproven;       /* those that have never subscribed, oldest first */
+    size_t unread;         /* bytes in all the outboxes */
 };
 
 struct session {
@@ -18,6 +19,7 @@ struct session {
     struct carrier *socket;
     struct carrier *poll;
     GString *outbox;       /* a JSON array without its closing bracket */
+    size_t unread;         /* what it has added to the total */
     json_t *connect_reply; /* held back until there is a message or the time is up */
     struct event *timer;   /* ends the hold, or else the session */
     GList unproven;        /* has no data once it has subscribed */

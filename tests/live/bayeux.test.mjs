@@ -4,7 +4,7 @@ import { once } from "node:events";
 import test from "node:test";
 import { runInNewContext } from "node:vm";
 import { KEY, note, range, refused, SECRET, serverToken, startServer, userToken } from "../support/index.mjs";
-import { channelOf, Mailbox, Poller, summary, textFrame, UPGRADE } from "./listeners.mjs";
+import { channelOf, listen, Mailbox, Poller, summary, textFrame, UPGRADE } from "./listeners.mjs";
 
 const HANDSHAKE = { channel: "/meta/handshake", version: "1.0", id: "1" };
 const deliveries = (replies) => replies.filter(({ data }) => data).flatMap(({ data }) => summary(data));
@@ -182,4 +182,35 @@ test("a WebSocket alone is enough, and a bad message closes it", async (t) => {
   const older = await server.socket("http");
   await older.send(UPGRADE.replace("Version: 13", "Version: 8"));
   assert.equal((await older.response()).status, 400);
+});
+
+test("a held connect keeps nothing large for a client without a token", async (t) => {
+  const server = await startServer(t);
+  const poller = await Poller.open(server);
+  const connect = (fields) => poller.send({ channel: "/meta/connect", advice: { timeout: 1 }, ...fields });
+  const bulk = range(10_000, () => []);
+
+  for (const id of [bulk, { bulk }, "x".repeat(129)]) await refused(connect({ id }), { field: "message" });
+  const [reply] = await connect({ id: 7, subscription: bulk });
+  assert.deepEqual([reply.id, reply.successful, "subscription" in reply], [7, true, false]);
+});
+
+test("clients that never collect share one limit, which spares those with little waiting", async (t) => {
+  const server = await startServer(t);
+  const subscribed = async (feed) => {
+    const poller = await Poller.open(server);
+    await poller.subscribe(feed, userToken("eve"));
+    return poller;
+  };
+  const idle = [];
+  for (let i = 0; i < 150; i++) idle.push(await subscribed("user:eve"));
+  const modest = await subscribed("user:ann");
+  const last = await listen(server, "user:eve");
+
+  await server.addAll("user:eve", range(16, (i) => note(`n${i}`, { text: "x".repeat(120_000) })));
+  await last.next();
+  await server.add("user:ann", note("small"));
+  assert.deepEqual(deliveries(await modest.connect()), ["+small"]);
+  assert.equal((await idle.at(-1).connect())[0].advice?.reconnect, "handshake");
+  assert.equal(deliveries(await idle[0].connect()).length, 16);
 });
