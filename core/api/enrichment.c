@@ -14,6 +14,7 @@ struct enrichment *enrichment_new(struct request *request, const struct gate *ga
 
     rounds_init(&enrichment->rounds, request, gate);
     enrichment->options = *options;
+    enrichment->embedded_bytes_max = options->bytes_each > 0 ? 0 : REPLY_EXPANSION_BYTES_MAX;
     return enrichment;
 }
 
@@ -147,11 +148,17 @@ static struct activity_node *plan_activity(struct enrichment *enrichment, struct
 
 static void embed_activity(struct rounds *rounds, void *subject)
 {
+    struct enrichment *enrichment = (struct enrichment *)rounds;
     struct link_node *link = subject;
     struct activity *activity = rounds->found->fetch.slots[link->slot].activity;
 
-    if (activity != NULL)
-        link->activity = plan_activity((struct enrichment *)rounds, activity, link->depth + 1);
+    if (activity == NULL)
+        return;
+    /* Planning reads the text, and may copy it. */
+    link->too_large =
+        !spend(&enrichment->embedded_bytes, activity->shown.length, enrichment->embedded_bytes_max);
+    if (!link->too_large)
+        link->activity = plan_activity(enrichment, activity, link->depth + 1);
 }
 
 static void embed_reaction(struct rounds *rounds, void *subject)
@@ -342,5 +349,6 @@ static struct activity_node *plan_activity(struct enrichment *enrichment, struct
 
 struct activity_node *enrichment_add_activity(struct enrichment *enrichment, struct activity *activity)
 {
+    enrichment->embedded_bytes_max += enrichment->options.bytes_each;
     return plan_activity(enrichment, activity, 0);
 }

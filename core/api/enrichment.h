@@ -23,6 +23,7 @@ struct enrichment_options {
     const char *const *kinds;
     const char *const *own_children_kinds;
     const char *own_children_user; /* or NULL for the reader */
+    size_t bytes_each; /* how far each activity may expand, or 0 if they share the reply's limit */
     int64_t recent_limit;
     bool references;
     bool counts;
@@ -36,7 +37,9 @@ struct enrichment {
     struct enrichment_options options;
     size_t objects;
     size_t embedded;
-    size_t bytes;
+    size_t embedded_bytes; /* planned */
+    size_t embedded_bytes_max;
+    size_t bytes; /* written */
 };
 
 enum reference_type {
@@ -53,6 +56,7 @@ struct link_node {
     enum reference_type type;
     int depth;         /* of the activity that holds it */
     bool with_deleted; /* may be set until the rounds run */
+    bool too_large;    /* so it stays a string */
     size_t slot;
     const struct object *object;
     struct activity_node *activity;

@@ -25,7 +25,7 @@ static void write_name(GString *out, struct slice name)
 
 static bool has_room(const struct enrichment *enrichment)
 {
-    return enrichment->bytes < REPLY_EXPANSION_BYTES_MAX;
+    return enrichment->bytes < (enrichment->options.bytes_each ?: REPLY_EXPANSION_BYTES_MAX);
 }
 
 static void write_dangling(GString *out, enum reference_type type, struct slice reference)
@@ -60,7 +60,7 @@ static bool write_document(struct enrichment *enrichment, GString *out, const st
 
 void enrichment_write_link(struct enrichment *enrichment, GString *out, const struct link_node *link)
 {
-    if (!has_room(enrichment)) {
+    if (link->too_large || !has_room(enrichment)) {
         write_quoted(out, "", link->reference);
     } else if (link->activity != NULL) {
         enrichment->bytes += link->activity->text.length;

@@ -2,15 +2,12 @@
 
 #include "base/json.h"
 
+/* Far below a page's limit, since a round may render an activity for each of hundreds of subscribers. */
+#define EXPANSION_BYTES_MAX ((size_t)256 * 1024)
+
 struct presentation *live_presentation(struct request *request, const struct gate *gate)
 {
-    static const struct arg declared[] = { PRESENTATION_ARGS };
-    struct arg_value *args = arena_new(&request->arena, struct arg_value, G_N_ELEMENTS(declared));
-
-    for (size_t i = 0; i < G_N_ELEMENTS(declared); i++)
-        if (strcmp(declared[i].name, "enrich") == 0)
-            args[i] = (struct arg_value){ "true", .flag = true };
-    return presentation_new(request, args, gate);
+    return presentation_of_references(request, gate, EXPANSION_BYTES_MAX);
 }
 
 static bool mentions(struct slice text, const char *prefix)

@@ -19,14 +19,15 @@ static void release(void *context)
     table_clear(nodes);
 }
 
-struct presentation *presentation_new(struct request *request, const struct arg_value *args,
-                                      const struct gate *gate)
+static struct presentation *make(struct request *request, const struct arg_value *args,
+                                 const struct gate *gate, size_t bytes_each)
 {
     struct presentation *presentation = request_state(request, struct presentation);
     struct enrichment_options options = {
         .fields = args[FIELDS].list,
         .kinds = args[KINDS].list,
         .own_children_kinds = args[OWN_CHILDREN_KINDS].list,
+        .bytes_each = bytes_each,
         .recent_limit = args[RECENT_LIMIT].integer ?: REACTIONS_SHOWN,
         .references = args[ENRICH].flag,
         .counts = args[COUNTS].flag,
@@ -42,6 +43,20 @@ struct presentation *presentation_new(struct request *request, const struct arg_
         request_defer(request, release, &presentation->nodes);
     }
     return presentation;
+}
+
+struct presentation *presentation_new(struct request *request, const struct arg_value *args,
+                                      const struct gate *gate)
+{
+    return make(request, args, gate, 0);
+}
+
+struct presentation *presentation_of_references(struct request *request, const struct gate *gate,
+                                                size_t bytes_each)
+{
+    static const struct arg_value args[KINDS + 1] = { [ENRICH] = { "true", .flag = true } };
+
+    return make(request, args, gate, bytes_each);
 }
 
 bool presentation_is_enriched(const struct presentation *presentation)
@@ -87,10 +102,13 @@ void presentation_write_open(struct presentation *presentation, GString *out, co
 {
     const struct activity_node *node = node_of(presentation, activity);
 
-    if (node != NULL)
-        enrichment_write_activity(presentation->enrichment, out, node, origin);
-    else
+    if (node == NULL) {
         render_open_activity(out, activity, origin, presentation->args[FIELDS].list);
+        return;
+    }
+    if (presentation->enrichment->options.bytes_each > 0)
+        presentation->enrichment->bytes = 0;
+    enrichment_write_activity(presentation->enrichment, out, node, origin);
 }
 
 int64_t presentation_queries(const struct presentation *presentation)

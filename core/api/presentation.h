@@ -40,6 +40,10 @@ struct presentation;
 struct presentation *presentation_new(struct request *request, const struct arg_value *args,
                                       const struct gate *gate);
 
+/* Resolves references and nothing more, expanding each activity by about `bytes_each` at most. */
+struct presentation *presentation_of_references(struct request *request, const struct gate *gate,
+                                                size_t bytes_each);
+
 /* Whether the request came under enrich/, or with ENRICH on TCP. */
 bool presentation_is_enriched(const struct presentation *presentation);
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { note, startServer, userToken } from "../support/index.mjs";
+import { note, range, startServer, userToken } from "../support/index.mjs";
 import { heard, listen } from "./listeners.mjs";
 
 test("references are resolved, and there are no reaction keys", async (t) => {
@@ -26,6 +26,25 @@ test("an embedded activity passes each reader's own gate", async (t) => {
   const [forCy, forBob] = await Promise.all(streams.map(async (stream) => (await stream.next()).data.new[0].object));
   assert.equal(forCy.object, "original");
   assert.equal(forBob.error, "ReferenceNotFound");
+});
+
+test("a small post cannot swell to megabytes for each subscriber, or spoil the next one", async (t) => {
+  const server = await startServer(t);
+  const references = (to) => Object.fromEntries(range(30, (i) => [`r${i}`, to]));
+  await server.post("collections/film/", { id: "1", data: { text: "x".repeat(50_000) } });
+  const inner = await server.add("user:eve", note("inner", { text: "x".repeat(100_000) }));
+  const outer = await server.add("user:eve", note("outer", references(`SA:${inner.id}`)));
+  const stream = await listen(server, "user:ann", { token: userToken("bob") });
+  await server.addAll("user:ann", [
+    note("activities", references(`SA:${outer.id}`)),
+    note("entries", references("SO:film:1")),
+    note("SO:film:1"),
+  ]);
+
+  const [activities, entries, plain] = (await stream.next()).data.new;
+  for (const activity of [activities, entries]) assert.ok(JSON.stringify(activity).length < 400_000);
+  assert.deepEqual([activities.r0.r0.object, activities.r0.r29], ["inner", `SA:${inner.id}`]);
+  assert.deepEqual([entries.r0.id, entries.r29, plain.object.id], ["1", "SO:film:1", "1"]);
 });
 
 test("a reaction arrives in its target feeds and leaves them, for those who may see it", async (t) => {
