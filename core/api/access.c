@@ -166,11 +166,10 @@ bool access_reader(struct request *request, const char *named, const char *feed,
     *reader = access_user(request);
     if (*reader != NULL || token == NULL)
         return true;
-    if (named != NULL && is_scoped(token))
-        return fail(&request->err, ERROR_NOT_ALLOWED,
-                    "a token that is scoped to a feed cannot name a reader (user_id)");
     *reader = is_scoped(token) ? NULL : named ?: token->user;
     if (*reader == NULL && feed != NULL && config_group(request->config, feed)->read == AUDIENCE_OWNER)
         *reader = feed_name_id(feed);
-    return true;
+    return named == NULL || g_strcmp0(named, *reader) == 0 ||
+           fail(&request->err, ERROR_NOT_ALLOWED,
+                "a token that is scoped to a feed cannot name a reader (user_id)");
 }

@@ -27,7 +27,8 @@ bool access_reads_as_anyone(const struct request *request);
 bool access_is_user(struct request *request, const char *user);
 
 /* Who is reading: the user token's user; else `named`, the server token's claim, or the owner of a feed that
- * only its owner may read; else NULL. `feed` may be NULL. */
+ * only its owner may read; else NULL. `feed` may be NULL. A scoped token may name only who would be the
+ * reader anyway. */
 bool access_reader(struct request *request, const char *named, const char *feed, const char **reader);
 
 /* The feed that a group and id joined with no colon mean, in the request's arena; NULL if no group fits. */

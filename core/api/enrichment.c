@@ -245,8 +245,8 @@ static void plan_reactions(struct rounds *rounds, void *subject)
         node->latest =
             plan_by_kind(enrichment, node->counts->name, counts, options->kinds, NULL, options->recent_limit);
     if (options->own)
-        node->own = plan_by_kind(enrichment, node->counts->name, counts, options->kinds, rounds->gate->reader,
-                                 REACTIONS_SHOWN);
+        node->own = plan_by_kind(enrichment, node->counts->name, counts, options->kinds,
+                                 options->own_user ?: rounds->gate->reader, REACTIONS_SHOWN);
 }
 
 /* A name may come only once, so a custom field makes way for a key that was asked for. */

@@ -22,7 +22,8 @@ struct enrichment_options {
     const char *const *fields; /* each list is NULL for all */
     const char *const *kinds;
     const char *const *own_children_kinds;
-    const char *own_children_user; /* or NULL for the reader */
+    const char *own_user; /* whose reactions are "own"; this and the next are NULL for the reader */
+    const char *own_children_user;
     size_t bytes_each; /* how far each activity may expand, or 0 if they share the reply's limit */
     int64_t recent_limit;
     bool references;

@@ -129,6 +129,17 @@ static void on_gate_open(void *context, const struct read_job *job)
         form_of(page->request)->start(page);
 }
 
+/* Stream's server-side clients sign each read for its one feed. Such a token cannot name the reader, but it
+ * may say whose reactions to show as own. */
+static const char *named_reader(struct page *page)
+{
+    const struct request *request = page->request;
+    const char *named = request->args[PAGE_READER].text;
+    bool is_scoped = access_user(request) == NULL && !access_reads_as_anyone(request);
+
+    return named != NULL && is_scoped && presentation_show_own_of(page->presentation, named) ? NULL : named;
+}
+
 static void run_get(struct request *request)
 {
     const struct arg_value *args = request->args;
@@ -145,7 +156,7 @@ static void run_get(struct request *request)
     scan->feed = args[PAGE_FEED].text;
     scan->gate = &page->gate;
     scan->err = &request->err;
-    if (!access_reader(request, args[PAGE_READER].text, scan->feed, &reader) || !read_cursors(page) ||
+    if (!access_reader(request, named_reader(page), scan->feed, &reader) || !read_cursors(page) ||
         (args[PAGE_RANKING_VARS].json != NULL &&
          !check_object(request, "ranking_vars", args[PAGE_RANKING_VARS].json))) {
         request_fail(request);

@@ -59,6 +59,15 @@ struct presentation *presentation_of_references(struct request *request, const s
     return make(request, args, gate, bytes_each);
 }
 
+bool presentation_show_own_of(struct presentation *presentation, const char *user)
+{
+    if (presentation_is_plain(presentation))
+        return false;
+    struct enrichment_options *options = &presentation->enrichment->options;
+    options->own_user = options->own_children_user = user;
+    return options->own || options->own_children;
+}
+
 bool presentation_is_enriched(const struct presentation *presentation)
 {
     return presentation->args[ENRICH].flag;

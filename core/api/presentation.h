@@ -44,6 +44,10 @@ struct presentation *presentation_new(struct request *request, const struct arg_
 struct presentation *presentation_of_references(struct request *request, const struct gate *gate,
                                                 size_t bytes_each);
 
+/* Makes this user's reactions the "own" ones, in place of the reader's. Returns whether any were asked for.
+ */
+bool presentation_show_own_of(struct presentation *presentation, const char *user);
+
 /* Whether the request came under enrich/, or with ENRICH on TCP. */
 bool presentation_is_enriched(const struct presentation *presentation);
 
