@@ -3,6 +3,7 @@
 #include "api/subscription.h"
 
 #define SUBSCRIPTIONS_MAX 200000
+#define USER_SUBSCRIPTIONS_MAX 5000
 
 /* More than one, so that a round that waits for the store does not hold up the rest. */
 #define ROUNDS_MAX 4
@@ -60,6 +61,22 @@ static void on_noticed(G_GNUC_UNUSED void *context, struct watch *watch)
         make_ready(link->data);
 }
 
+static int count_of_user(const struct live *live, const char *user)
+{
+    return user != NULL ? GPOINTER_TO_INT(g_hash_table_lookup(live->by_user, user)) : 0;
+}
+
+static void add_to_user(struct live *live, const char *user, int amount)
+{
+    if (user == NULL)
+        return;
+    int count = count_of_user(live, user) + amount;
+    if (count > 0)
+        g_hash_table_insert(live->by_user, g_strdup(user), GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(live->by_user, user);
+}
+
 static void free_subscription(struct subscription *subscription)
 {
     struct live *live = subscription->live;
@@ -72,6 +89,8 @@ static void free_subscription(struct subscription *subscription)
         watch_release(live->hub, watch);
     token_unref(subscription->token);
     g_clear_pointer(&subscription->departures, g_tree_unref);
+    add_to_user(live, subscription->user, -1);
+    g_free(subscription->user);
     g_free(subscription->named_reader);
     g_free(subscription);
 }
@@ -138,6 +157,11 @@ bool live_subscribe(struct live *live, struct live_sink *sink, const struct live
     if (live->subscriptions.length >= SUBSCRIPTIONS_MAX)
         return fail(err, ERROR_UNAVAILABLE, "the server has its limit of %d subscriptions",
                     SUBSCRIPTIONS_MAX);
+    const char *user = wish->token->is_user ? wish->token->user : NULL;
+    if (count_of_user(live, user) >= USER_SUBSCRIPTIONS_MAX)
+        return fail(err, ERROR_RATE_LIMIT, "a user may have at most %d subscriptions",
+                    USER_SUBSCRIPTIONS_MAX);
+    add_to_user(live, user, 1);
 
     struct subscription *subscription = sink->subscription = g_new(struct subscription, 1);
     *subscription = (struct subscription){
@@ -146,6 +170,7 @@ bool live_subscribe(struct live *live, struct live_sink *sink, const struct live
         .watch = watch_open(live->hub, wish->feed, sink->framing->reset != NULL),
         .token = token_ref(wish->token),
         .named_reader = g_strdup(wish->named_reader),
+        .user = g_strdup(user),
         .generation = engine->generation,
         .of_all.data = subscription,
         .of_watch.data = subscription,
@@ -203,6 +228,7 @@ struct live *live_new(struct api *api)
     struct live *live = g_new(struct live, 1);
 
     *live = (struct live){ .api = api,
+                           .by_user = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                            .hub = hub_new(api->engine, on_noticed, live),
                            .turn = evtimer_new(api->engine->base, on_turn, live),
                            .tick = event_new(api->engine->base, -1, EV_PERSIST, on_tick, live) };
@@ -224,6 +250,7 @@ void live_stop(struct live *live)
 void live_free(struct live *live)
 {
     hub_free(live->hub);
+    g_hash_table_unref(live->by_user);
     event_free(live->turn);
     event_free(live->tick);
     g_free(live);

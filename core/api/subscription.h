@@ -8,7 +8,8 @@ struct live {
     struct api *api;
     struct hub *hub;
     GQueue subscriptions;
-    GQueue ready; /* those that may have something to hear, or must be checked again */
+    GHashTable *by_user; /* how many of them each user's tokens opened */
+    GQueue ready;        /* those that may have something to hear, or must be checked again */
     size_t rounds;
     struct event *turn;
     struct event *tick;
@@ -21,6 +22,7 @@ struct subscription {
     struct watch *watch;
     struct token *token;
     char *named_reader;
+    char *user;          /* whom it counts against, or NULL */
     GTree *departures;   /* if it resumed: what had left the feed by then, and must not be shown again */
     uint32_t generation; /* of the policy that last admitted it */
     bool in_round;

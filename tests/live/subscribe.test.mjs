@@ -74,3 +74,16 @@ test("a subscriber is disconnected when the server stops", async (t) => {
   await Promise.all([once(redis, "end"), server.stop()]);
   assert.equal(redis.status, "end");
 });
+
+test("one user cannot take all of the server's subscriptions", async (t) => {
+  const server = await startServer(t);
+  const clientOf = (user) => server.redis({ password: userToken(user) });
+  const hogs = range(5, () => clientOf("eve"));
+  await Promise.all(hogs.map((hog) => hog.subscribe(...range(1000, (i) => `user:u${i}`))));
+
+  const another = clientOf("eve");
+  await assert.rejects(another.subscribe("user:ann"), /at most 5000 subscriptions/);
+  assert.equal(await clientOf("bob").subscribe("user:ann"), 1);
+  await hogs[0].unsubscribe("user:u0");
+  assert.equal(await another.subscribe("user:ann"), 1);
+});
