@@ -227,7 +227,7 @@ static bool add_follows(struct activity_write *write, json_t *given, struct erro
 static bool add_limits(struct activity_write *write, json_t *given, struct error *err)
 {
     static const struct rule keys[] = {
-        { .name = "key", .type = VALUE_STRING, .required = true, .max_length = 1000 },
+        { .name = "key", .type = VALUE_STRING, .required = true },
         { .name = "max", .type = VALUE_INTEGER, .required = true, AT_LEAST(0) },
         { .name = "per" },
         { .name = "message", .type = VALUE_STRING, .max_length = 500 },

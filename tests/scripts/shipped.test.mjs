@@ -177,3 +177,14 @@ describe("replies", () => {
     assert.deepEqual(await server.objects("timeline:bob"), ["to stranger", "to pal", ...always]);
   });
 });
+
+for (const script of ["rate_limit", "post_cap"])
+  test(`${script} counts authors with very long names, each apart`, async (t) => {
+    const server = await startWith(t, { scripts: [[script, { max: 1 }]] });
+    const add = (last, object) => server.add("user:ann", note(object, { actor: "x".repeat(5000) + last }));
+
+    await add("a", "first");
+    await add("b", "second");
+
+    await refused(add("a", "third"), { status: 429 });
+  });
