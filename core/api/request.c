@@ -4,6 +4,7 @@
 #include "api/arguments.h"
 #include "api/idempotency.h"
 #include "base/json.h"
+#include "script/deadline.h"
 
 #define JSON_TYPE "application/json;charset=utf-8"
 
@@ -95,8 +96,10 @@ static void run_command(struct request *request)
     }
 }
 
-void request_run(struct request *request)
+static void admit_and_run(void *subject)
 {
+    struct request *request = subject;
+
     if (!access_admits(request) || !arguments_convert(request) || !access_covers_first_feed(request))
         request_fail(request);
     else if (request->idempotency_key != NULL && *request->idempotency_key != '\0' &&
@@ -104,6 +107,11 @@ void request_run(struct request *request)
         idempotency_check(request, run_command);
     else
         run_command(request);
+}
+
+void request_run(struct request *request)
+{
+    stint_run(admit_and_run, request);
 }
 
 static void begin_member(GString *reply, const char *name)

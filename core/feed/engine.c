@@ -4,6 +4,7 @@
 #include "feed/inbox.h"
 #include "feed/objects.h"
 #include "feed/registry.h"
+#include "script/deadline.h"
 
 static void hear_change(void *context, const struct change *change)
 {
@@ -46,6 +47,7 @@ struct engine *engine_new(struct event_base *base, struct store *store, struct p
         event_new(base, store_descriptor(store), EV_READ | EV_PERSIST, on_store_ready, store);
     engine->push_event = evtimer_new(base, on_push_turn, engine);
     event_add(engine->store_event, NULL);
+    store_run_callbacks_with(store, stint_run);
     store_observe(store, hear_change, engine);
     engine_set_policy(engine, policy);
     return engine;

@@ -9,11 +9,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How many times one call's allowance all the calls of a stint may take together. */
+#define STINT_ALLOWANCES 40
+
+/* Runs a stint: one request's unbroken hold on the thread. Ticks that land in Lua are charged to the
+ * innermost one. Once it is spent, its further deadlines have passed as they start. */
+void stint_run(void (*work)(void *subject), void *subject);
+
 struct deadline {
     lua_State *lua;
     int64_t allowance;           /* microseconds */
     volatile int64_t first_seen; /* the thread's CPU time at the first tick; 0 before it */
     volatile sig_atomic_t passed;
+    bool stint_spent; /* it had passed at the start, because of earlier calls */
     struct deadline *outer;
 };
 

@@ -166,6 +166,13 @@ static enum outcome explain_failure(struct sandbox *sandbox, const char *origin,
              place, sandbox->memory_max / 1024);
         return OUTCOME_OVER_BUDGET;
     }
+    if (sandbox->deadline.stint_spent) {
+        fail(err, ERROR_UNAVAILABLE,
+             "%s: ran out of time (the hooks of one request may take %d times script_time, %g ms of CPU);"
+             " make them faster, or ask for less at once",
+             place, STINT_ALLOWANCES, (double)sandbox->deadline.allowance * STINT_ALLOWANCES / 1000);
+        return OUTCOME_OVER_BUDGET;
+    }
     if (sandbox->deadline.passed) {
         fail(err, ERROR_UNAVAILABLE, "%s: ran out of time (%s %g ms of CPU); look for an endless loop", place,
              sandbox->loading ? "loading may take" : "script_time allows",

@@ -28,6 +28,7 @@ struct observer {
 
 struct store {
     int lock;
+    callback_runner *run_callback;
     struct store_facts facts;
     struct db writer_db;
     struct db loop_db;
@@ -188,6 +189,28 @@ void store_close(struct store *store)
     g_free(store);
 }
 
+static void call_change_done(void *subject)
+{
+    struct change *change = subject;
+
+    change->done(change, change->context);
+}
+
+static void call_job_done(void *subject)
+{
+    struct read_job *job = subject;
+
+    job->done(job);
+}
+
+static void run_callback(const struct store *store, void (*callback)(void *subject), void *subject)
+{
+    if (store->run_callback != NULL)
+        store->run_callback(callback, subject);
+    else
+        callback(subject);
+}
+
 static void finish_change(struct store *store, struct change *change)
 {
     bool accepted = change->ops != NULL && change->refusal.kind == ERROR_NONE;
@@ -203,7 +226,7 @@ static void finish_change(struct store *store, struct change *change)
         }
     }
     if (change->done != NULL)
-        change->done(change, change->context);
+        run_callback(store, call_change_done, change);
     if (accepted && store->jobs_in_flight.length > 0)
         g_queue_push_tail(&store->tail, change);
     else
@@ -216,7 +239,7 @@ static void finish_job(struct store *store, struct read_job *job)
 
     g_queue_unlink(&store->jobs_in_flight, &job->in_flight);
     store->facts.queries += job->queries;
-    job->done(job);
+    run_callback(store, call_job_done, job);
 }
 
 static void trim_tail(struct store *store)
@@ -300,6 +323,11 @@ void store_replay(const struct store *store, const struct read_job *job, event_h
         for (const struct change_event *event = ((const struct change *)first->data)->events; event != NULL;
              event = event->next)
             handler(context, event);
+}
+
+void store_run_callbacks_with(struct store *store, callback_runner *runner)
+{
+    store->run_callback = runner;
 }
 
 struct db *store_loop_db(struct store *store)

@@ -46,6 +46,10 @@ bool store_is_idle(const struct store *store);
 void store_observe(struct store *store, void (*observer)(void *context, const struct change *change),
                    void *context);
 
+/* The `done` of each change and job is then called through `runner`. */
+typedef void callback_runner(void (*callback)(void *subject), void *subject);
+void store_run_callbacks_with(struct store *store, callback_runner *runner);
+
 /* Takes the change. `done` may be NULL. */
 void store_write(struct store *store, struct change *change,
                  void (*done)(struct change *change, void *context), void *context);
