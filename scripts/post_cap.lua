@@ -26,7 +26,7 @@ end
 ---@param options { max: integer, scope: "author"|"all", group: string }
 ---@return freshet.Effects?
 function script.on_activity(activity, feed, options)
-  if activity.previous or not goes_to(activity, feed, options.group) then return nil end
+  if not feed.adding or not goes_to(activity, feed, options.group) then return nil end
   local by_author = options.scope == "author"
   return {
     limit = {

@@ -10,11 +10,12 @@ local script = {
 }
 
 ---@param activity freshet.Activity
+---@param feed freshet.Feed
 ---@param options { max: integer, per: freshet.Duration, verb?: string, edits: boolean }
 ---@return freshet.Effects?
-function script.on_activity(activity, _, options)
+function script.on_activity(activity, feed, options)
   if options.verb and activity.verb ~= options.verb then return nil end
-  if activity.previous and not options.edits then return nil end
+  if not feed.adding and not options.edits then return nil end
   return {
     limit = {
       key = "rate_limit:" .. (options.verb or "*") .. ":" .. activity.author,

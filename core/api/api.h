@@ -21,6 +21,7 @@ struct api {
     struct token_verifier tokens;
     size_t requests_in_flight;
     struct table last_editings; /* for each activity being edited, the last in line */
+    struct table last_postings; /* likewise for adds that may replace one */
     bool serving;               /* false for the offline commands */
     bool stopping;              /* long work should give up */
     struct reloads reloads;

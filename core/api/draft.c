@@ -73,6 +73,7 @@ bool draft_read(struct request *request, json_t *activity, struct draft *draft)
     draft->foreign_id = draft->foreign_id ?: "";
     if (strlen(draft->foreign_id) > FOREIGN_ID_MAX)
         return fail_field(&request->err, "foreign_id", "is longer than %d bytes", FOREIGN_ID_MAX);
+    draft->may_replace = time_text != NULL && *draft->foreign_id != '\0';
     if (time_text == NULL)
         time = clock_stamp(&request->engine->clock);
     draft->custom = draft_custom_fields(request, activity);
@@ -219,8 +220,8 @@ static bool run_scripts(struct request *request, struct draft *draft, const stru
                         size_t home_count, struct effects *effects, bool *changed)
 {
     for (size_t i = 0; i < home_count; i++) {
-        if (!policy_on_activity(request->engine->policy, &draft->record, draft->previous, homes[i].name,
-                                &request->arena, &effects[i], &request->err))
+        if (!policy_on_activity(request->engine->policy, &draft->record, draft->previous ?: draft->replaced,
+                                homes[i].name, &request->arena, &effects[i], &request->err))
             return false;
         *changed |= effects_apply_set(&effects[i], draft->custom);
     }
@@ -257,7 +258,9 @@ bool draft_write(struct request *request, struct change *change, struct draft *d
         return false;
     if (type != NULL && !type->open)
         note_undeclared(request->api, draft, type);
-    change_put_activity(change, &draft->record, draft->foreign_id, access_user(request) != NULL);
+    struct record put = draft->record;
+    put.version = put.version ?: draft->expected_version;
+    change_put_activity(change, &put, draft->foreign_id, access_user(request) != NULL);
     for (size_t i = 0; i < home_count; i++)
         if (!add_routes(request, change, draft, &homes[i], &effects[i]))
             return false;

@@ -19,6 +19,10 @@ struct draft {
     json_t *custom;                /* every other field, private ones too */
     const struct record *previous; /* the stored activity, if this is an edit */
 
+    bool may_replace;              /* its sender gave both a foreign id and a time */
+    const struct record *replaced; /* what this add overwrites, if that is known */
+    int64_t expected_version;      /* of an add: see change_put_activity */
+
     struct record record; /* set by draft_write */
 };
 

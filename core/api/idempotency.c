@@ -157,7 +157,7 @@ void idempotency_write(struct request *request, struct change *change,
         store_write(request->engine->store, change, done, context);
         return;
     }
-    if (request->command->write != NULL)
+    if (request->command->write != NULL || request->reply_is_ready)
         state->receipt.reply = seal_reply(state);
     state->taken = change_issue_receipt(change, &state->receipt);
     state->done = done;

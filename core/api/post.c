@@ -1,7 +1,7 @@
 /* Adding activities to feeds, and removing them. */
 #include "api/access.h"
 #include "api/arguments.h"
-#include "api/draft.h"
+#include "api/posting.h"
 #include "api/render.h"
 #include "base/json.h"
 #include "base/name.h"
@@ -31,61 +31,88 @@ static bool read_as_caller(struct request *request, json_t *activity, struct dra
 
 enum { FEED, BODY };
 
-static bool add_one(struct request *request, struct change *change, json_t *activity, struct draft *draft)
+static void reply_with_one(struct request *request, const struct post *post)
 {
-    return read_as_caller(request, activity, draft) &&
-           draft_write(request, change, draft, &(struct home){ request->args[FEED].text, false }, 1);
+    render_record_as_reply(request, &post->drafts[0].record);
 }
 
-static bool add_batch(struct request *request, struct change *change, const json_t *activities)
+static void reply_with_batch(struct request *request, const struct post *post)
 {
     GString *out = request_member(request, "activities");
-    struct draft draft;
 
-    if (!check_array(request, "activities", activities, BATCH_MAX))
-        return false;
     append_text(out, "[");
-    for (size_t i = 0; i < json_array_size(activities); i++) {
-        if (!add_one(request, change, json_array_get(activities, i), &draft))
-            return request_blame_item(request, "activities", i);
+    for (size_t i = 0; i < post->count; i++) {
         reply_next_item(out);
-        render_record(request, out, &draft.record);
+        render_record(request, out, &post->drafts[i].record);
     }
     append_text(out, "]");
+}
+
+static bool read_batch(struct request *request, const json_t *activities, struct post *post)
+{
+    if (!check_array(request, "activities", activities, BATCH_MAX))
+        return false;
+    post->list = "activities";
+    post->write_reply = reply_with_batch;
+    post->count = json_array_size(activities);
+    post->drafts = arena_new(&request->arena, struct draft, post->count);
+    for (size_t i = 0; i < post->count; i++)
+        if (!read_as_caller(request, json_array_get(activities, i), &post->drafts[i]))
+            return request_blame_item(request, post->list, i);
     return true;
 }
 
-static bool add(struct request *request, struct change *change)
+static bool read_add(struct request *request, struct post *post)
 {
     json_t *body = request->args[BODY].json;
-    struct draft draft;
+    struct home *home = request_state(request, struct home);
 
+    home->name = request->args[FEED].text;
+    *post = (struct post){ request_state(request, struct draft), 1, NULL, home, 1, reply_with_one };
     /* An activity may have a custom field called `activities`. */
     if (json_given(body, "activities") != NULL && json_given(body, "verb") == NULL)
-        return add_batch(request, change, json_given(body, "activities"));
-    if (!check_object(request, "body", body) || !add_one(request, change, body, &draft))
-        return false;
-    render_record_as_reply(request, &draft.record);
-    return true;
+        return read_batch(request, json_given(body, "activities"), post);
+    return check_object(request, "body", body) && read_as_caller(request, body, post->drafts);
 }
 
-static bool add_to_many(struct request *request, struct change *change)
+static bool read_add_to_many(struct request *request, struct post *post)
 {
     const json_t *body = request->args[0].json;
-    struct draft draft;
+    struct draft *draft = request_state(request, struct draft);
     struct names feeds;
 
     if (!check_object(request, "body", body) || !read_feeds(request, body, "feeds", MANY_FEEDS_MAX, &feeds) ||
-        !may_add_to_all(request, feeds) || !read_as_caller(request, json_given(body, "activity"), &draft))
+        !may_add_to_all(request, feeds) || !read_as_caller(request, json_given(body, "activity"), draft))
         return false;
     if (feeds.count == 0)
         return fail_field(&request->err, "feeds", "is required, and may not be empty");
-    if (draft.to.count > 0)
+    if (draft->to.count > 0)
         return fail_field(&request->err, "to", "cannot be used with add_to_many: name those feeds in feeds");
     struct home *homes = arena_new(&request->arena, struct home, feeds.count);
     for (size_t i = 0; i < feeds.count; i++)
         homes[i] = (struct home){ feeds.items[i], true };
-    return draft_write(request, change, &draft, homes, feeds.count);
+    *post = (struct post){ draft, 1, NULL, homes, feeds.count, NULL };
+    return true;
+}
+
+static void run_post(struct request *request, bool (*read)(struct request *request, struct post *post))
+{
+    struct post post;
+
+    if (read(request, &post))
+        posting_run(request, post);
+    else
+        request_fail(request);
+}
+
+static void run_add(struct request *request)
+{
+    run_post(request, read_add);
+}
+
+static void run_add_to_many(struct request *request)
+{
+    run_post(request, read_add_to_many);
 }
 
 enum { REMOVE_ID = 1, BY_FOREIGN_ID };
@@ -109,7 +136,8 @@ static bool remove_activity(struct request *request, struct change *change)
 const struct command post_commands[] = {
     { .name = "feed.add",
       .summary = "Add an activity, or a batch, to a feed. It reaches the feed, its `to` targets and their followers.",
-      .write = add,
+      .run = run_add,
+      .submits_at_once = true,
       .method = METHOD_POST,
       .paths = { "feed/{group}/{id}" },
       .resource = "feed",
@@ -117,7 +145,8 @@ const struct command post_commands[] = {
       .args = { ARG_THE_FEED, ARG_THE_BODY("An activity, or {activities: [...]}.") } },
     { .name = "feed.add_to_many",
       .summary = "Add one activity to many feeds, and not to their followers.",
-      .write = add_to_many,
+      .run = run_add_to_many,
+      .submits_at_once = true,
       .method = METHOD_POST,
       .paths = { "feed/add_to_many" },
       .resource = "feed",

@@ -51,6 +51,7 @@ struct request {
 
     GString *reply; /* the members written so far, after the opening brace */
     bool has_duration;
+    bool reply_is_ready; /* a `run` wrote it all before it submitted its change */
     struct error err;
 };
 

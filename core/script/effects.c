@@ -102,7 +102,7 @@ static void push_activity(lua_State *lua, const void *facts)
     const struct activity_write *write = facts;
 
     view_push_activity(lua, write->activity, write->previous);
-    view_push_feed(lua, write->feed);
+    view_push_home(lua, write->feed, write->previous == NULL || write->activity->version == 0);
 }
 
 /* The name, copied to the arena. */

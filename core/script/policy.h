@@ -139,7 +139,8 @@ struct effects {
     size_t limit_count;
 };
 
-/* `previous` is NULL unless this is an edit. The arrays and strings of `effects` are put in `arena`. */
+/* `previous` is what the activity replaces, or NULL. An edit has its version, and an add has none. The arrays
+ * and strings of `effects` are put in `arena`. */
 bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
                         const char *feed, struct arena *arena, struct effects *effects, struct error *err);
 

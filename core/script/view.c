@@ -13,6 +13,7 @@ struct view_kind {
     const char *const *fields;
     /* Pushes one value. */
     void (*push_field)(lua_State *lua, const struct view *view, struct slice name);
+    bool adding;
 };
 
 struct view {
@@ -90,6 +91,14 @@ static void push_feed_field(lua_State *lua, const struct view *view, struct slic
     push_name_part(lua, view->subject, name);
 }
 
+static void push_home_field(lua_State *lua, const struct view *view, struct slice name)
+{
+    if (slice_is(name, "adding"))
+        lua_pushboolean(lua, view->kind->adding);
+    else
+        push_feed_field(lua, view, name);
+}
+
 static void push_counted_feed_field(lua_State *lua, const struct view *view, struct slice name)
 {
     const struct feed_facts *feed = view->subject;
@@ -138,19 +147,23 @@ static void push_request_field(lua_State *lua, const struct view *view, struct s
 
 #define FIELDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-static const struct view_kind activity_kind = { "activity", FIELDS("author", "previous"),
-                                                push_activity_field };
-static const struct view_kind reader_kind = { "reader", FIELDS("id"), push_reader_field };
-static const struct view_kind feed_kind = { "feed", FIELDS("name", "group", "id"), push_feed_field };
+static const struct view_kind activity_kind = { "activity", FIELDS("author", "previous"), push_activity_field,
+                                                false };
+static const struct view_kind reader_kind = { "reader", FIELDS("id"), push_reader_field, false };
+static const struct view_kind feed_kind = { "feed", FIELDS("name", "group", "id"), push_feed_field, false };
+static const struct view_kind home_kinds[] = {
+    { "feed", FIELDS("name", "group", "id", "adding"), push_home_field, false },
+    { "feed", FIELDS("name", "group", "id", "adding"), push_home_field, true },
+};
 static const struct view_kind counted_feed_kind = { "feed",
                                                     FIELDS("name", "group", "id", "followers", "following"),
-                                                    push_counted_feed_field };
+                                                    push_counted_feed_field, false };
 static const struct view_kind follow_kind = { "follow",
                                               FIELDS("source", "target", "data", "user", "imported"),
-                                              push_follow_field };
+                                              push_follow_field, false };
 static const struct view_kind request_kind = { "request",
                                                FIELDS("user", "claims", "command", "action", "feed"),
-                                               push_request_field };
+                                               push_request_field, false };
 
 /* Scripts cannot reach the metatable, so its functions are only ever called on a view. */
 static struct view *current_view(lua_State *lua)
@@ -311,4 +324,9 @@ void view_push_feed(lua_State *lua, const char *name)
         push_text_view(lua, &feed_kind, name);
     else
         lua_pushnil(lua);
+}
+
+void view_push_home(lua_State *lua, const char *name, bool adding)
+{
+    push_text_view(lua, &home_kinds[adding], name);
 }

@@ -22,6 +22,7 @@ void view_push_follow(lua_State *lua, const struct follow_facts *follow);
 void view_push_request(lua_State *lua, const struct access_facts *access);
 void view_push_counted_feed(lua_State *lua, const struct feed_facts *feed);
 
-/* These two own their text, and are reused while it stays the same, as it does down a page. */
+/* These three own their text, and are reused while it stays the same, as it does down a page. */
 void view_push_reader(lua_State *lua, const char *id);
 void view_push_feed(lua_State *lua, const char *name);
+void view_push_home(lua_State *lua, const char *name, bool adding);

@@ -79,7 +79,7 @@ static bool apply_put(struct txn *txn, struct op *op, struct error *err)
 
     record->version = txn->change->number;
     txn->created = KEY_BOTTOM;
-    if (expected == 0 &&
+    if ((expected == 0 || expected == VERSION_ABSENT) &&
         db_run(txn->db, "INSERT OR IGNORE INTO activities VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
                DB_KEY(record->key), DB_INT(record->version), DB_TEXT(record->author),
                DB_TEXT(put->foreign_id), DB_SLICE(record->body), DB_SLICE(record->private_values)) > 0) {

@@ -15,6 +15,9 @@ void records_read_newest(struct db *db, size_t limit,
                          void (*found)(void *context, size_t index, const struct record *record),
                          void *context);
 
+/* The `version` that expects no stored activity. */
+#define VERSION_ABSENT (-1)
+
 /* Adds or overwrites the activity. With a `version` it is an edit, refused with ERROR_CONFLICT unless that
  * is still the stored one. With `own_only`, it may not overwrite another author's. */
 void change_put_activity(struct change *change, const struct record *record, const char *foreign_id,

@@ -49,7 +49,7 @@ env = {}
 ---@field foreign_id? string
 ---@field time string
 ---@field to? string[]
----@field previous? freshet.Activity In on_activity, the activity before this edit.
+---@field previous? freshet.Activity In on_activity, the activity that this edit or add replaces.
 ---@field [string] any
 
 ---@class freshet.Reader
@@ -59,6 +59,7 @@ env = {}
 ---@field name string Such as "user:ann".
 ---@field group string
 ---@field id string
+---@field adding? boolean In on_activity, true for an add and false for an edit.
 
 ---@class freshet.CountedFeed: freshet.Feed
 ---@field followers integer
