@@ -7,7 +7,7 @@ import { hookReport, post, startRule } from "./support.mjs";
 const SPENT = { status: 503, detail: /hooks of one request may take 40 times script_time/ };
 
 const startSlow = (t, hook, answer) =>
-  startRule(t, `function script.${hook}() for _ = 1, 500000 do end return ${answer} end`, { script_time: "15ms" });
+  startRule(t, `function script.${hook}() for _ = 1, 2000000 do end return ${answer} end`, { script_time: "20ms" });
 
 const many = () => range(1000, (i) => note(`n${i}`));
 
