@@ -18,7 +18,7 @@ WERROR ?=
 INSTALL_PACKAGES := .ci/install-packages
 LIBRARIES := libevent_core libevent_extra sqlite3 jansson lua5.4 glib-2.0 libsodium zlib jemalloc libcurl libcrypto
 BUILD_PACKAGES := gcc libc6-dev pkg-config libevent-dev libsqlite3-dev libjansson-dev liblua5.4-dev \
-	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev libcurl4-openssl-dev libssl-dev libwslay-dev
+	libglib2.0-dev libsodium-dev zlib1g-dev libjemalloc-dev libcurl4-openssl-dev libssl-dev libwslay-dev tzdata
 
 # Expanded in recipes only, by which time pkg-config and the libraries are installed.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow $(WERROR) -pthread -Icore \

@@ -36,6 +36,9 @@ local config = {
     -- "push" and "pull" do only one or the other. The choice changes cost, never a page.
     { "hybrid", threshold = 10000 },
 
+    -- Declares the notification reasons mention, comment, like and follow. It sends none by itself.
+    "reasons",
+
     -- { "follow_cap", max = 5000 },
   },
 

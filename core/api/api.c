@@ -1,6 +1,7 @@
 #include "api/api.h"
 
 #include "api/host.h"
+#include "notify/worker.h"
 
 #define DEFAULT_DATA_FOLDER "freshet-data"
 
@@ -57,6 +58,7 @@ bool api_open(struct api *api, struct event_base *base, struct error *err)
     if (store == NULL)
         return false;
     api->engine = engine_new(base, store, api->policy);
+    api->engine->clock.frozen = api->freezes_clock ? g_get_real_time() : 0;
     if (!credentials_load(&api->credentials, api->data_folder, true, err))
         return false;
     api->tokens = (struct token_verifier){ .engine = api->engine, .secret = api->credentials.secret };
@@ -72,6 +74,7 @@ void api_free(struct api *api)
 {
     if (api == NULL)
         return;
+    worker_free(api->worker);
     engine_free(api->engine);
     policy_free(api->policy);
     policy_free(api->reloads.previous);

@@ -23,9 +23,12 @@ struct api {
     struct table last_editings; /* for each activity being edited, the last in line */
     struct table last_postings; /* likewise for adds that may replace one */
     bool serving;               /* false for the offline commands */
+    bool freezes_clock;         /* for tests */
     bool stopping;              /* long work should give up */
     struct reloads reloads;
     const struct config *rehearsed; /* while hooks that are not live run, the settings that go with them */
+    struct worker *worker;          /* of notifications; NULL in an offline import */
+    GQueue claimers;                /* applications that are claiming notifications, which take turns */
     struct live *live;              /* the server's live streams; NULL offline */
 
     /* Values that their activity's type does not declare. */

@@ -22,12 +22,17 @@ static void keep_response(void *kept, const struct response *response)
     ((struct response *)kept)->content_type = NULL; /* it may go with the request */
 }
 
+void api_wait(struct api *api)
+{
+    while (!api_is_idle(api))
+        event_base_loop(api->engine->base, EVLOOP_ONCE);
+}
+
 struct response api_call_and_wait(struct api *api, const char *token, const char *const *words)
 {
     struct response response = { 0 };
 
     api_call(api, token, words, keep_response, &response);
-    while (!api_is_idle(api))
-        event_base_loop(api->engine->base, EVLOOP_ONCE);
+    api_wait(api);
     return response;
 }

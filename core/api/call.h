@@ -7,5 +7,8 @@
 void api_call(struct api *api, const char *token, const char *const *words,
               void (*respond)(void *context, const struct response *response), void *context);
 
-/* Runs the loop until the api is idle, so it is not for a server. The caller frees the body. */
+/* Runs the loop until the api is idle, so it is not for a server. */
+void api_wait(struct api *api);
+
+/* Waits likewise. The caller frees the body. */
 struct response api_call_and_wait(struct api *api, const char *token, const char *const *words);

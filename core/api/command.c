@@ -1,15 +1,38 @@
 #include "api/command.h"
 
-extern const struct command page_commands[], count_commands[], follow_commands[], follow_import_commands[],
-    follow_list_commands[], events_commands[], endpoint_commands[], privacy_commands[], post_commands[],
-    edit_commands[], lookup_commands[], relation_commands[], user_commands[], collection_commands[],
-    reaction_commands[], reaction_list_commands[], status_commands[], reload_commands[], replay_commands[];
+extern const struct command page_commands[], notification_commands[], notification_list_commands[],
+    notification_claim_commands[], recipient_commands[], test_clock_commands[], count_commands[],
+    follow_commands[], follow_import_commands[], follow_list_commands[], events_commands[],
+    endpoint_commands[], privacy_commands[], post_commands[], edit_commands[], lookup_commands[],
+    relation_commands[], user_commands[], collection_commands[], reaction_commands[],
+    reaction_list_commands[], status_commands[], reload_commands[], replay_commands[];
 
 const struct command *const command_lists[] = {
-    page_commands,          count_commands,    follow_commands,  follow_import_commands, follow_list_commands,
-    events_commands,        endpoint_commands, privacy_commands, post_commands,          edit_commands,
-    lookup_commands,        relation_commands, user_commands,    collection_commands,    reaction_commands,
-    reaction_list_commands, status_commands,   reload_commands,  replay_commands,        NULL,
+    page_commands,
+    count_commands,
+    follow_commands,
+    follow_import_commands,
+    follow_list_commands,
+    events_commands,
+    endpoint_commands,
+    privacy_commands,
+    post_commands,
+    edit_commands,
+    lookup_commands,
+    relation_commands,
+    user_commands,
+    collection_commands,
+    reaction_commands,
+    reaction_list_commands,
+    notification_commands,
+    notification_list_commands,
+    notification_claim_commands,
+    recipient_commands,
+    test_clock_commands,
+    status_commands,
+    reload_commands,
+    replay_commands,
+    NULL,
 };
 
 #define CASE_BIT ('a' ^ 'A')

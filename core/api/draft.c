@@ -6,28 +6,8 @@
 #include "base/json.h"
 #include "base/log.h"
 
-#include <sodium.h>
-
 #define FOREIGN_ID_MAX 1024
 #define UNDECLARED_LOGGED_MAX 1000
-
-/* The first byte keeps foreign ids and contents apart. The top tag stays free, to be a cursor above any. */
-static struct key derive_key(const struct engine *engine, const GString *identity, int64_t time)
-{
-    uint64_t hash = 0;
-
-    crypto_shorthash((unsigned char *)&hash, (const unsigned char *)identity->str, identity->len,
-                     store_facts(engine->store)->id_key);
-    return (struct key){ time, (int64_t)(GUINT64_FROM_LE(hash) % KEY_TAG_MAX) };
-}
-
-struct key key_for_foreign_id(const struct engine *engine, const char *foreign_id, int64_t time)
-{
-    g_autoptr(GString) identity = g_string_new("f");
-
-    append_text(identity, foreign_id);
-    return derive_key(engine, identity, time);
-}
 
 static struct key key_for_content(const struct engine *engine, const struct draft *draft, int64_t time)
 {
@@ -38,7 +18,7 @@ static struct key key_for_content(const struct engine *engine, const struct draf
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         append_bytes(identity, texts[i], strlen(texts[i]) + 1);
     json_write_sorted(identity, draft->custom);
-    return derive_key(engine, identity, time);
+    return key_derive(engine, identity, time);
 }
 
 json_t *draft_custom_fields(struct request *request, json_t *activity)
@@ -265,5 +245,7 @@ bool draft_write(struct request *request, struct change *change, struct draft *d
         if (!add_routes(request, change, draft, &homes[i], &effects[i]))
             return false;
     effects_add_limits(change, draft->key, effects, home_count);
+    effects_add_notifications(request, change, effects, home_count,
+                              &(struct occasion){ draft->record.author, draft->key, draft->key, NULL });
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/request.h"
+#include "feed/identity.h"
 #include "store/activities.h"
 
 #define ACTIVITY_BYTES_MAX (128 * 1024)
@@ -25,8 +26,6 @@ struct draft {
 
     struct record record; /* set by draft_write */
 };
-
-struct key key_for_foreign_id(const struct engine *engine, const char *foreign_id, int64_t time);
 
 /* The members that are not built-in fields, as an object that belongs to the request. */
 json_t *draft_custom_fields(struct request *request, json_t *activity);

@@ -1,6 +1,8 @@
 #include "api/effects.h"
 
 #include "api/following.h"
+#include "api/notification.h"
+#include "notify/posting.h"
 #include "store/quotas.h"
 
 bool effects_apply_set(struct effects *effects, json_t *object)
@@ -61,11 +63,41 @@ bool effects_add_follows(struct request *request, struct change *change, const s
                                      effect->history != UNDECIDED ? effect->history : COPY_LIMIT_DEFAULT,
                                  .optional = true };
 
-        if (following_decide(request, &follow, false))
-            change_follow(change, &follow);
-        else if (request->err.kind == ERROR_UNAVAILABLE)
+        if (following_add(request, change, &follow, false) == NULL && request->err.kind == ERROR_UNAVAILABLE)
             return false;
     }
     request->err.kind = ERROR_NONE;
     return true;
+}
+
+void effects_add_notices(struct request *request, struct change *change, struct notices notices,
+                         const struct occasion *occasion)
+{
+    for (size_t i = 0; i < notices.count; i++) {
+        struct posting posting = posting_from(request->engine, &notices.items[i]);
+
+        posting.sender = posting.sender ?: occasion->sender;
+        posting.activity = occasion->activity;
+        posting.cause = occasion->cause;
+        posting.only_if_new = occasion->follow;
+        if (g_strcmp0(posting.user, posting.sender) != 0)
+            notification_post(request, change, &posting, false);
+    }
+}
+
+void effects_add_notifications(struct request *request, struct change *change, const struct effects *effects,
+                               size_t count, const struct occasion *occasion)
+{
+    for (const struct effects *of_home = effects; of_home < effects + count; of_home++) {
+        for (size_t i = 0; i < of_home->recall_count; i++) {
+            const struct recall *recall = &of_home->recalls[i];
+            struct notification_filter filter = {
+                .key = recall->key, .user = recall->user, .reason = recall->reason, .sender = recall->sender
+            };
+
+            change_cancel_notifications(change, &filter, "cancelled by a script");
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        effects_add_notices(request, change, effects[i].notices, occasion);
 }

@@ -34,10 +34,9 @@ static bool read_data(struct request *request, const json_t *data, struct slice 
 static const enum follow_outcome *add_follow(struct request *request, struct change *change,
                                              struct follow *follow, const json_t *data)
 {
-    if (!access_allows(request, ACT_READ, follow->target) || !read_data(request, data, &follow->data) ||
-        !following_decide(request, follow, false))
+    if (!access_allows(request, ACT_READ, follow->target) || !read_data(request, data, &follow->data))
         return NULL;
-    return change_follow(change, follow);
+    return following_add(request, change, follow, false);
 }
 
 enum { FEED, TARGET, COPY_LIMIT, DATA };

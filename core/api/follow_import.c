@@ -52,10 +52,9 @@ static bool add_pair(struct request *request, struct change *change, struct foll
 
     if (follow->source == NULL || follow->target == NULL)
         return fail_field(err, "body", "must hold only strings");
-    if (following_decide(request, follow, true)) {
-        pair->outcome = change_follow(change, follow);
+    pair->outcome = following_add(request, change, follow, true);
+    if (pair->outcome != NULL)
         return true;
-    }
     pair->cause = strcmp(follow->source, follow->target) == 0 ? "self"
                   : err->field[0] != '\0'                     ? "invalid"
                                                               : "refused";

@@ -2,8 +2,10 @@
 
 #include "api/access.h"
 #include "api/arguments.h"
+#include "api/effects.h"
+#include "base/name.h"
 
-bool following_decide(struct request *request, struct follow *follow, bool imported)
+static bool decide(struct request *request, struct follow *follow, bool imported, struct notices *notices)
 {
     struct policy *policy = request->engine->policy;
     struct follow_facts facts = { follow->source, follow->target, follow->data, access_user(request),
@@ -26,6 +28,22 @@ bool following_decide(struct request *request, struct follow *follow, bool impor
         follow->history = decision.history;
     follow->cap = decision.cap != UNDECIDED ? decision.cap : NO_CAP;
     follow->pending = decision.pending;
+    *notices = decision.notices;
     follow->time = clock_stamp(&request->engine->clock);
     return true;
+}
+
+const enum follow_outcome *following_add(struct request *request, struct change *change,
+                                         struct follow *follow, bool imported)
+{
+    struct notices notices = { 0 };
+
+    if (!decide(request, follow, imported, &notices))
+        return NULL;
+    const enum follow_outcome *outcome = change_follow(change, follow);
+    if (!imported)
+        effects_add_notices(
+            request, change, notices,
+            &(struct occasion){ feed_name_id(follow->source), KEY_BOTTOM, KEY_BOTTOM, outcome });
+    return outcome;
 }

@@ -6,5 +6,7 @@
 
 #define COPY_LIMIT_DEFAULT 100
 
-/* Takes the source, target, history and data, and fills in the rest. */
-bool following_decide(struct request *request, struct follow *follow, bool imported);
+/* Takes the source, target, history and data, fills in the rest, and adds the follow to the change. NULL if
+ * it is refused. */
+const enum follow_outcome *following_add(struct request *request, struct change *change,
+                                         struct follow *follow, bool imported);

@@ -126,6 +126,10 @@ bool reaction_draft_write(struct request *request, struct change *change, struct
     else
         change_replace_reaction(change, reaction, previous, feeds);
     effects_add_limits(change, reaction_cap_key(reaction), &effects, 1);
+    effects_add_notifications(request, change, &effects, 1,
+                              &(struct occasion){ reaction->user,
+                                                  activity != NULL ? activity->key : KEY_BOTTOM,
+                                                  reaction_cap_key(reaction), NULL });
     return (feeds.count == 0 || leaves_activity_alone(reaction, previous) ||
             write_activity(request, change, reaction, feeds)) &&
            effects_add_follows(request, change, &effects);

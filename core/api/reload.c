@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/name.h"
+#include "notify/worker.h"
 
 #define TRIAL_ACTIVITIES 100
 
@@ -160,6 +161,8 @@ static void make_live(struct request *request, struct policy *policy, const GPtr
     api->reloads.loaded_at = g_get_monotonic_time();
     api->policy = policy;
     engine_set_policy(api->engine, policy);
+    if (api->worker != NULL)
+        worker_refresh(api->worker);
 
     append_integer(request_member(request, "generation"), api->engine->generation);
     append_integer(request_member(request, "activities_tried"), (int64_t)activities);

@@ -40,6 +40,7 @@ int serve_main(int argc, char **argv)
     g_autofree char *tcp = NULL;
     gboolean watch = FALSE;
     gboolean examples = FALSE;
+    gboolean test_clock = FALSE;
     const GOptionEntry entries[] = {
         OPTION_CONFIG(&config),
         OPTION_DATA(&data),
@@ -49,6 +50,8 @@ int serve_main(int argc, char **argv)
           "Where the Redis protocol listens (default: 127.0.0.1:7379)", "HOST:PORT" },
         { "watch", 0, 0, G_OPTION_ARG_NONE, &watch, "Reload when the configuration or a script is saved",
           NULL },
+        { "test-clock", 0, 0, G_OPTION_ARG_NONE, &test_clock,
+          "For tests: freeze the clock, and let POST /admin/clock move it", NULL },
         { "examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Print curl lines that post, follow and read",
           NULL },
         { 0 },
@@ -68,6 +71,7 @@ int serve_main(int argc, char **argv)
     struct event_base *base = server_new_loop();
     struct triggers *triggers = triggers_start(api, base, watch);
     api->serving = true;
+    api->freezes_clock = test_clock;
     api_choose_folder(api, data);
     bool ok = server_run(
         api, base, &(struct server_options){ http, tcp, examples ? announce_with_examples : announce }, &err);

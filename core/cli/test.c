@@ -2,6 +2,7 @@
 #include "api/call.h"
 #include "base/json.h"
 #include "cli/subcommands.h"
+#include "notify/worker.h"
 #include "script/suite.h"
 #include "server/server.h"
 
@@ -55,7 +56,8 @@ static json_t *call_command(void *context, const json_t *args, struct error *err
  */
 static json_t *move_clock(void *context, const json_t *args, G_GNUC_UNUSED struct error *err)
 {
-    struct clock *clock = &((struct run *)context)->api->engine->clock;
+    struct api *api = ((struct run *)context)->api;
+    struct clock *clock = &api->engine->clock;
     const char *move = json_string_value(json_array_get(args, 0));
     int64_t amount = 0;
     char text[TIME_TEXT_SIZE] = "";
@@ -66,6 +68,8 @@ static json_t *move_clock(void *context, const json_t *args, G_GNUC_UNUSED struc
         if (move == NULL || !time_parse(*text != '\0' ? text : move, &amount) || amount < clock->frozen)
             return json_null();
         clock->frozen = amount;
+        worker_refresh(api->worker);
+        api_wait(api);
     }
     return json_real((double)clock->frozen / SECOND);
 }
@@ -93,6 +97,7 @@ static bool run_test(struct run *run, struct suite *suite, size_t index, struct 
     }
     if (ok) {
         run->api->engine->clock.frozen = CLOCK_AT_START;
+        run->api->worker = worker_new(run->api->engine, false);
         ok = suite_run(suite, index, err);
     }
     api_free(g_steal_pointer(&run->api));

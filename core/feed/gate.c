@@ -71,6 +71,11 @@ bool gate_blocks_user(const struct gate *gate, const char *user)
     return is_related(gate, user, RELATION_BLOCK);
 }
 
+bool gate_mutes_user(const struct gate *gate, const char *user)
+{
+    return is_related(gate, user, RELATION_MUTE);
+}
+
 static enum passage passage_for(enum verdict verdict, const struct error *problem, struct error *err)
 {
     if (verdict != VERDICT_OVER_BUDGET)

@@ -29,6 +29,8 @@ bool gate_is_idle(const struct gate *gate);
 /* Whether a block, in either direction, stands between the reader and this user. */
 bool gate_blocks_user(const struct gate *gate, const char *user);
 
+bool gate_mutes_user(const struct gate *gate, const char *user);
+
 /* Whether the reader may see the activity at all. */
 enum passage gate_check(const struct gate *gate, const struct record *activity, struct error *err);
 

@@ -29,17 +29,20 @@ static int compare_to_mark(const void *group, const void *mark)
     return (wanted > found) - (wanted < found);
 }
 
-bool marks_cover(const struct object *marks, const struct cluster *cluster, enum mark_kind kind)
+bool marks_reach(const GArray *all, int64_t group, enum mark_kind kind, int64_t arrived)
 {
-    const GArray *all = marks->value;
-
     if (all == NULL)
         return false;
     const struct mark *mark = &g_array_index(all, struct mark, 0);
-    if (mark->group == EVERY_GROUP && mark->through[kind] >= cluster->arrived)
+    if (mark->group == EVERY_GROUP && mark->through[kind] >= arrived)
         return true;
-    mark = bsearch(&cluster->id.tag, all->data, all->len, sizeof *mark, compare_to_mark);
-    return mark != NULL && mark->through[kind] >= cluster->arrived;
+    mark = bsearch(&group, all->data, all->len, sizeof *mark, compare_to_mark);
+    return mark != NULL && mark->through[kind] >= arrived;
+}
+
+bool marks_cover(const struct object *marks, const struct cluster *cluster, enum mark_kind kind)
+{
+    return marks_reach(marks->value, cluster->id.tag, kind, cluster->arrived);
 }
 
 static void list_raised(const struct object *marks, const struct tally *tally,

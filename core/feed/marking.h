@@ -7,6 +7,9 @@
 /* A reference to the feed's marks, to be loaded with objects_load. */
 struct object *marks_get(struct engine *engine, const char *feed);
 
+/* Whether the marks, as marks_read gives them, cover what came to the group with this change. */
+bool marks_reach(const GArray *all, int64_t group, enum mark_kind kind, int64_t arrived);
+
 /* Whether every member of the cluster was there when it was last marked so. */
 bool marks_cover(const struct object *marks, const struct cluster *cluster, enum mark_kind kind);
 

@@ -25,7 +25,8 @@ struct shared_config {
 /* conf/freshet.lua spells out the same values. */
 static const char defaults[] =
     "{\"memory\": \"1GB\", \"http\": \"127.0.0.1:7380\", \"tcp\": \"127.0.0.1:7379\","
-    " \"author_prefixes\": [\"SU:\", \"user:\"], \"script_time\": \"50ms\", \"scripts\": [\"hybrid\"],"
+    " \"author_prefixes\": [\"SU:\", \"user:\"], \"script_time\": \"50ms\", \"scripts\": [\"hybrid\", "
+    "\"reasons\"],"
     " \"feeds\": {"
     "  \"user\": {\"read\": \"any\", \"write\": \"owner\"},"
     "  \"timeline\": {\"read\": \"owner\", \"write\": \"owner\"},"

@@ -52,6 +52,7 @@ static void lower_to(int64_t *lowest, const json_t *table, const char *key)
 }
 
 struct follow_write {
+    struct policy *policy;
     const struct follow_facts *follow;
     struct follow_decision *decision;
 };
@@ -61,14 +62,16 @@ static void push_follow(lua_State *lua, const void *write)
     view_push_follow(lua, ((const struct follow_write *)write)->follow);
 }
 
-static bool add_decision(void *write, json_t *answer, G_GNUC_UNUSED struct error *err)
+static bool add_decision(void *write, json_t *answer, struct error *err)
 {
+    struct policy *policy = ((struct follow_write *)write)->policy;
     struct follow_decision *decision = ((struct follow_write *)write)->decision;
 
     lower_to(&decision->cap, answer, "cap");
     lower_to(&decision->history, answer, "history");
     decision->pending |= json_is_true(json_object_get(answer, "pending"));
-    return true;
+    return notices_add(policy, &policy->follow_notices, json_given(answer, "notify"), &decision->notices,
+                       err);
 }
 
 bool policy_on_follow(struct policy *policy, const struct follow_facts *follow,
@@ -79,16 +82,18 @@ bool policy_on_follow(struct policy *policy, const struct follow_facts *follow,
         { .name = "cap", .type = VALUE_INTEGER, AT_LEAST(0) },
         { .name = "history", .type = VALUE_INTEGER, AT_LEAST(0) },
         { .name = "pending", .type = VALUE_BOOLEAN },
+        { .name = "notify" },
         { 0 },
     };
     static const struct write_hook hook = { HOOK_ON_FOLLOW, keys, push_follow, add_decision };
 
+    arena_clear(&policy->follow_notices);
     *decision = (struct follow_decision){ .cap = UNDECIDED, .history = UNDECIDED };
-    return run_write_hook(policy, &hook, &(struct follow_write){ follow, decision }, err);
+    return run_write_hook(policy, &hook, &(struct follow_write){ policy, follow, decision }, err);
 }
 
 struct activity_write {
-    const struct config *config;
+    const struct policy *policy;
     const struct record *activity;
     const struct record *previous;
     const char *feed;
@@ -116,19 +121,18 @@ static const char *read_feed(struct activity_write *write, const json_t *value, 
     } else if (!feed_name_valid(name)) {
         fail_field(err, path, "is \"%.100s\", which is not group:id; freshet.feed_id makes ids from text",
                    name);
-    } else if (config_group(write->config, name) == NULL) {
+    } else if (config_group(write->policy->config, name) == NULL) {
         g_autofree char *group = g_strndup(name, strcspn(name, ":"));
         g_autofree char *complaint = g_strdup_printf("is in the group \"%s\", which `feeds` lacks", group);
 
-        fail_unknown(err, path, complaint, group, config_group_names(write->config));
+        fail_unknown(err, path, complaint, group, config_group_names(write->policy->config));
     } else {
         return arena_text(write->arena, name);
     }
     return NULL;
 }
 
-/* A copy of an array in the arena, with room for more. */
-static void *extend(struct arena *arena, const void *items, size_t count, size_t extra, size_t size)
+void *effect_extend(struct arena *arena, const void *items, size_t count, size_t extra, size_t size)
 {
     void *room = arena_alloc(arena, (count + extra) * size);
 
@@ -162,8 +166,8 @@ static bool add_to(struct activity_write *write, const json_t *list, struct erro
         return true;
 
     json_auto_t *seen = json_object();
-    effects->to = extend(write->arena, effects->to, effects->to_count, MIN(json_array_size(list), TO_MAX),
-                         sizeof *effects->to);
+    effects->to = effect_extend(write->arena, effects->to, effects->to_count,
+                                MIN(json_array_size(list), TO_MAX), sizeof *effects->to);
     for (size_t i = 0; i < effects->to_count; i++)
         json_object_set(seen, effects->to[i], json_true());
     json_array_foreach(list, index, item) {
@@ -181,8 +185,7 @@ static bool add_to(struct activity_write *write, const json_t *list, struct erro
     return true;
 }
 
-/* A new reference to a list, for a key that takes one table or several. */
-static json_t *as_list(json_t *value)
+json_t *effect_as_list(json_t *value)
 {
     if (value == NULL || (json_is_object(value) && json_object_size(value) == 0))
         return NULL;
@@ -198,14 +201,14 @@ static bool add_follows(struct activity_write *write, json_t *given, struct erro
         { 0 },
     };
     struct effects *effects = write->effects;
-    json_auto_t *list = as_list(given);
+    json_auto_t *list = effect_as_list(given);
     size_t index = 0;
     json_t *item = NULL;
 
     if (effects->follow_count + json_array_size(list) > FOLLOWS_MAX)
         return fail_field(err, "follow", "may have at most %d items, over all scripts", FOLLOWS_MAX);
-    effects->follows = extend(write->arena, effects->follows, effects->follow_count, json_array_size(list),
-                              sizeof *effects->follows);
+    effects->follows = effect_extend(write->arena, effects->follows, effects->follow_count,
+                                     json_array_size(list), sizeof *effects->follows);
     json_array_foreach(list, index, item) {
         struct follow_effect *follow = &effects->follows[effects->follow_count++];
         struct path path = path_to_item("follow", index);
@@ -234,14 +237,14 @@ static bool add_limits(struct activity_write *write, json_t *given, struct error
         { 0 },
     };
     struct effects *effects = write->effects;
-    json_auto_t *list = as_list(given);
+    json_auto_t *list = effect_as_list(given);
     size_t index = 0;
     json_t *item = NULL;
 
     if (effects->limit_count + json_array_size(list) > LIMITS_MAX)
         return fail_field(err, "limit", "may have at most %d items, over all scripts", LIMITS_MAX);
-    effects->limits = extend(write->arena, effects->limits, effects->limit_count, json_array_size(list),
-                             sizeof *effects->limits);
+    effects->limits = effect_extend(write->arena, effects->limits, effects->limit_count,
+                                    json_array_size(list), sizeof *effects->limits);
     json_array_foreach(list, index, item) {
         struct limit_effect *limit = &effects->limits[effects->limit_count++];
         struct path path = path_to_item("limit", index);
@@ -263,7 +266,10 @@ static bool add_effects(void *context, json_t *answer, struct error *err)
     return add_set(write->effects, json_given(answer, "set"), err) &&
            add_to(write, json_given(answer, "to"), err) &&
            add_follows(write, json_given(answer, "follow"), err) &&
-           add_limits(write, json_given(answer, "limit"), err);
+           add_limits(write, json_given(answer, "limit"), err) &&
+           notices_add(write->policy, write->arena, json_given(answer, "notify"), &write->effects->notices,
+                       err) &&
+           recalls_add(write->arena, json_given(answer, "cancel"), write->effects, err);
 }
 
 static bool gather_effects(struct policy *policy, enum hook which,
@@ -276,6 +282,8 @@ static bool gather_effects(struct policy *policy, enum hook which,
         { .name = "to", .type = VALUE_ARRAY },
         { .name = "follow" },
         { .name = "limit" },
+        { .name = "notify" },
+        { .name = "cancel" },
         { 0 },
     };
     const struct write_hook hook = { which, keys, push, add_effects };
@@ -292,7 +300,7 @@ static bool gather_effects(struct policy *policy, enum hook which,
 bool policy_on_activity(struct policy *policy, const struct record *activity, const struct record *previous,
                         const char *feed, struct arena *arena, struct effects *effects, struct error *err)
 {
-    struct activity_write write = { policy->config, activity, previous, feed, NULL, arena, effects };
+    struct activity_write write = { policy, activity, previous, feed, NULL, arena, effects };
 
     return gather_effects(policy, HOOK_ON_ACTIVITY, push_activity, &write, err);
 }
@@ -311,7 +319,7 @@ static void push_reaction(lua_State *lua, const void *facts)
 bool policy_on_reaction(struct policy *policy, const json_t *reaction, const struct record *activity,
                         struct arena *arena, struct effects *effects, struct error *err)
 {
-    struct activity_write write = { policy->config, activity, NULL, NULL, reaction, arena, effects };
+    struct activity_write write = { policy, activity, NULL, NULL, reaction, arena, effects };
 
     return gather_effects(policy, HOOK_ON_REACTION, push_reaction, &write, err);
 }

@@ -23,6 +23,7 @@ static const struct rule script_keys[] = {
     { .name = "types", .type = VALUE_OBJECT },
     { .name = "methods", .type = VALUE_OBJECT },
     { .name = "endpoints", .type = VALUE_OBJECT },
+    { .name = "reasons", .type = VALUE_OBJECT },
     { .name = "rankings", .type = VALUE_OBJECT },
     { 0 },
 };
@@ -127,7 +128,7 @@ static bool declare(struct policy *policy, struct script *script, GArray *option
                             script_add_callback(script, (const char *[]){ script_keys[hook].name, NULL }));
     return options_declare(script, option_rules, err) && types_declare(policy, script, err) &&
            methods_declare(policy, script, err) && endpoints_declare(policy, script, err) &&
-           rankings_declare(policy, script, err);
+           rankings_declare(policy, script, err) && reasons_declare(policy, script, err);
 }
 
 /* "scripts.auction" for "./rules/auction.lua". */
@@ -194,6 +195,7 @@ struct policy *policy_load_noting(const char *config_path, const struct host *ho
     policy->scripts = g_ptr_array_new_with_free_func(script_free);
     policy->types = g_hash_table_new(g_str_hash, g_str_equal);
     policy->methods = g_hash_table_new(g_str_hash, g_str_equal);
+    policy->reasons = g_hash_table_new(g_str_hash, g_str_equal);
     policy->rankings = g_hash_table_new(g_str_hash, g_str_equal);
     policy->endpoints = g_hash_table_new(g_str_hash, g_str_equal);
     for (int hook = 0; hook < HOOK_COUNT; hook++)
@@ -231,6 +233,8 @@ void policy_free(struct policy *policy)
     g_hash_table_unref(policy->methods);
     g_hash_table_unref(policy->endpoints);
     g_hash_table_unref(policy->rankings);
+    g_hash_table_unref(policy->reasons);
+    arena_clear(&policy->follow_notices);
     g_ptr_array_unref(policy->scripts);
     json_decref(policy->settings);
     config_unref(policy->config);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/record.h"
 #include "script/config.h"
+#include "script/reasons.h"
 #include "script/types.h"
 
 #include <jansson.h>
@@ -106,10 +107,16 @@ bool policy_pushes(struct policy *policy, const struct feed_facts *feed);
 
 #define UNDECIDED (-1)
 
+struct notices {
+    struct notice_terms *items;
+    size_t count;
+};
+
 struct follow_decision {
     int64_t cap;     /* the lowest that any script gave, or UNDECIDED */
     int64_t history; /* likewise */
     bool pending;
+    struct notices notices; /* valid until the next call */
 };
 
 bool policy_on_follow(struct policy *policy, const struct follow_facts *follow,
@@ -137,6 +144,9 @@ struct effects {
     size_t follow_count;
     struct limit_effect *limits;
     size_t limit_count;
+    struct notices notices;
+    struct recall *recalls;
+    size_t recall_count;
 };
 
 /* `previous` is what the activity replaces, or NULL. An edit has its version, and an add has none. The arrays

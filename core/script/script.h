@@ -43,6 +43,8 @@ struct policy {
     GHashTable *methods;          /* by name */
     GHashTable *endpoints;        /* by name */
     GHashTable *rankings;         /* by name */
+    GHashTable *reasons;          /* by name */
+    struct arena follow_notices;
     size_t memory_at_start;
     struct arena arena;
 };
@@ -84,6 +86,8 @@ bool options_accept(const struct config *config, struct script *script, const st
 bool types_declare(struct policy *policy, struct script *script, struct error *err);
 void types_finish(struct policy *policy);
 
+bool reasons_declare(struct policy *policy, struct script *script, struct error *err);
+
 bool rankings_declare(struct policy *policy, struct script *script, struct error *err);
 
 bool methods_declare(struct policy *policy, struct script *script, struct error *err);
@@ -95,3 +99,15 @@ bool endpoints_declare(struct policy *policy, struct script *script, struct erro
 
 /* Asks the endpoints whose `public` is a function. The scripts must be bound. */
 bool endpoints_finish(struct policy *policy, struct error *err);
+
+/* ---- Reading the effects in a hook's answer */
+
+/* A new reference to a list, for a key that takes one table or several. */
+json_t *effect_as_list(json_t *value);
+
+/* A copy of an array in the arena, with room for more. */
+void *effect_extend(struct arena *arena, const void *items, size_t count, size_t extra, size_t size);
+
+bool notices_add(const struct policy *policy, struct arena *arena, json_t *given, struct notices *notices,
+                 struct error *err);
+bool recalls_add(struct arena *arena, json_t *given, struct effects *effects, struct error *err);

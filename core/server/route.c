@@ -117,16 +117,18 @@ bool route_path(struct request *request, int method, const char *path)
 /* JavaScript's objects: name[member]=value. */
 static bool bind_member(struct request *request, struct slice name, struct slice value)
 {
-    const char *bracket = memchr(name.bytes, '[', name.length);
+    bool bracketed = name.length > 0 && name.bytes[name.length - 1] == ']';
+    const char *mark = memchr(name.bytes, bracketed ? '[' : '.', name.length);
 
-    if (bracket == NULL || name.bytes[name.length - 1] != ']')
+    if (mark == NULL)
         return true;
-    size_t length = bracket - name.bytes;
+    size_t length = mark - name.bytes;
     int index = command_arg_index(request->command, (struct slice){ name.bytes, length });
     if (index < 0 || request->command->args[index].type != ARG_JSON ||
         request->command->args[index].place != IN_QUERY)
         return true;
-    return request_bind_member(request, index, (struct slice){ bracket + 1, name.length - length - 2 },
+    return request_bind_member(request, index,
+                               (struct slice){ mark + 1, name.length - length - 1 - bracketed },
                                decode(request, value, true));
 }
 

@@ -4,6 +4,7 @@
 #include "api/privacy.h"
 #include "base/log.h"
 #include "io/listener.h"
+#include "notify/worker.h"
 #include "server/http_front.h"
 #include "server/tcp_front.h"
 
@@ -14,7 +15,7 @@
 #define DEFAULT_HTTP "127.0.0.1:7380"
 #define DEFAULT_TCP "127.0.0.1:7379"
 
-/* How long a stopping server waits for clients to take their replies. */
+/* How long a stopping server waits for clients to take their replies, and for messages to be sent. */
 #define DRAIN_TIME (5 * SECOND)
 #define DRAIN_CHECK_MICROSECONDS 2000
 
@@ -81,13 +82,15 @@ static void drain(struct server *server)
     http_server_drain(server->http.server);
     faye_stop(server->http.faye);
     live_stop(server->api->live);
+    worker_stop(server->api->worker);
     pipeline_server_drain(server->tcp);
     do {
         event_base_loopexit(server->base, &(struct timeval){ .tv_usec = DRAIN_CHECK_MICROSECONDS });
         event_base_dispatch(server->base);
     } while (!api_is_idle(server->api) || http_server_has_streams(server->http.server) ||
              (g_get_monotonic_time() < deadline &&
-              !(http_server_is_flushed(server->http.server) && pipeline_server_is_empty(server->tcp))));
+              !(worker_is_idle(server->api->worker) && http_server_is_flushed(server->http.server) &&
+                pipeline_server_is_empty(server->tcp))));
 }
 
 static void serve(struct server *server, const struct server_options *options)
@@ -103,6 +106,7 @@ static void serve(struct server *server, const struct server_options *options)
         event_add(signals[i], NULL);
     if (!g_file_set_contents(address_path, tcp, -1, &problem))
         log_line(LOG_WARNING, "the command line will not find this server: %s", problem->message);
+    server->api->worker = worker_new(server->api->engine, true);
     privacy_resume(server->api);
     options->ready(server->api, http, tcp);
     event_base_dispatch(server->base);

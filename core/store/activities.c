@@ -71,6 +71,17 @@ static struct change_event *activity_event(struct txn *txn, struct key key)
     return event;
 }
 
+bool activity_create(struct txn *txn, struct record *record, const char *foreign_id)
+{
+    record->version = txn->change->number;
+    if (db_run(txn->db, "INSERT OR IGNORE INTO activities VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
+               DB_KEY(record->key), DB_INT(record->version), DB_TEXT(record->author), DB_TEXT(foreign_id),
+               DB_SLICE(record->body), DB_SLICE(record->private_values)) == 0)
+        return false;
+    activity_event(txn, record->key)->created = record;
+    return true;
+}
+
 static bool apply_put(struct txn *txn, struct op *op, struct error *err)
 {
     struct put_op *put = (struct put_op *)op;
@@ -79,11 +90,7 @@ static bool apply_put(struct txn *txn, struct op *op, struct error *err)
 
     record->version = txn->change->number;
     txn->created = KEY_BOTTOM;
-    if ((expected == 0 || expected == VERSION_ABSENT) &&
-        db_run(txn->db, "INSERT OR IGNORE INTO activities VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
-               DB_KEY(record->key), DB_INT(record->version), DB_TEXT(record->author),
-               DB_TEXT(put->foreign_id), DB_SLICE(record->body), DB_SLICE(record->private_values)) > 0) {
-        activity_event(txn, record->key)->created = record;
+    if ((expected == 0 || expected == VERSION_ABSENT) && activity_create(txn, record, put->foreign_id)) {
         txn->created = record->key;
         return true;
     }

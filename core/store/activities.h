@@ -39,3 +39,6 @@ void activity_erase(struct txn *txn, struct key key);
 
 /* Stores those members of the JSON object `values` that the activity has no computed value for yet. */
 void change_keep_computed(struct change *change, struct key key, struct slice values);
+
+/* For operations. False if the key is taken. The record must live as long as the change. */
+bool activity_create(struct txn *txn, struct record *record, const char *foreign_id);

@@ -15,6 +15,8 @@ enum event_kind {
     EVENT_FEED,     /* the counts, windows or tombstones of feed `name` changed */
     EVENT_ACTIVITY, /* the activity at `key` was written */
     EVENT_OBJECT,   /* the object called `name` changed */
+    EVENT_DUE, /* a notification of method `name` falls due; with no name, there is a broadcast or withdrawal
+                  to work on */
 };
 
 /* The small things, other than activities, that reads look up by name. */
@@ -61,6 +63,7 @@ struct change_event {
             const struct record *erased;  /* NULL if it still does */
         };
         enum object_kind object;
+        int64_t due;
     };
 };
 
@@ -70,6 +73,7 @@ struct txn {
     struct change *change;
     struct table feeds; /* the rows touched, written back when the change ends */
     struct key created; /* the activity last put, if it was new; else KEY_BOTTOM */
+    bool ringing;       /* the entry being placed is a notification's own */
 };
 
 /* The first member of each kind of operation. `apply` returns false to refuse the whole change. */

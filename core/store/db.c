@@ -73,6 +73,9 @@ struct query db_query_values(struct db *db, const char *sql, const struct db_val
         } else if (values->type == VALUE_KEY) {
             sqlite3_bind_int64(statement, ++bound, values->key.time);
             sqlite3_bind_int64(statement, ++bound, values->key.tag);
+        } else if (values->type == VALUE_NO_KEY) {
+            sqlite3_bind_null(statement, ++bound);
+            sqlite3_bind_null(statement, ++bound);
         } else {
             sqlite3_bind_int64(statement, ++bound, values->integer);
         }
@@ -113,6 +116,11 @@ int64_t db_integer_values(struct db *db, const char *sql, const struct db_value 
     scoped_query query = db_query_values(db, sql, values);
 
     return query_next(&query) ? query_int(&query, 0) : 0;
+}
+
+bool query_is_null(const struct query *query, int column)
+{
+    return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
 }
 
 int64_t query_int(const struct query *query, int column)

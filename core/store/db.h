@@ -34,7 +34,7 @@ void db_script(struct db *db, const char *sql);
 
 /* Bound text must outlive the query. A key fills two parameters. */
 struct db_value {
-    enum { VALUE_END, VALUE_INT, VALUE_TEXT, VALUE_KEY } type;
+    enum { VALUE_END, VALUE_INT, VALUE_TEXT, VALUE_KEY, VALUE_NO_KEY } type;
     union {
         int64_t integer;
         struct slice text;
@@ -46,6 +46,7 @@ struct db_value {
 #define DB_SLICE(value) ((struct db_value){ .type = VALUE_TEXT, .text = (value) })
 #define DB_TEXT(value) DB_SLICE(slice_of(value))
 #define DB_KEY(value) ((struct db_value){ .type = VALUE_KEY, .key = (value) })
+#define DB_NO_KEY ((struct db_value){ .type = VALUE_NO_KEY })
 #define DB_VALUES(...) ((const struct db_value[]){ __VA_ARGS__ __VA_OPT__(, ){ .type = VALUE_END } })
 
 struct query {
@@ -70,6 +71,7 @@ int64_t db_integer_values(struct db *db, const char *sql, const struct db_value 
 bool query_next(struct query *query);
 void query_end(struct query *query);
 
+bool query_is_null(const struct query *query, int column);
 int64_t query_int(const struct query *query, int column);
 
 /* Terminated, valid until the next row, and NULL for SQL's null. */

@@ -1,5 +1,6 @@
 #include "store/entries.h"
 
+#include "store/notifications.h"
 #include "store/quotas.h"
 
 struct names names_copy(struct arena *arena, struct names names)
@@ -177,6 +178,11 @@ void entries_of_activity_read(struct db *db, struct key key,
               (struct standing){ true, query_int(&query, 1), query_int(&query, 2) });
 }
 
+bool routes_exist(struct db *db, struct key key)
+{
+    return db_integer(db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key));
+}
+
 static struct change_event *entry_event(struct txn *txn, const struct feed_row *feed, struct key key)
 {
     struct change_event *event = change_add_event(txn->change, EVENT_ENTRY, feed->name);
@@ -210,6 +216,8 @@ static void place_entry(struct txn *txn, struct feed_row *feed, struct key key, 
     event->entry.late = late;
     event->entry.arrived = txn->change->number;
     event->entry.was.present = existed;
+    if (!existed)
+        notifications_note_entry(txn, feed->name, key);
 }
 
 static void delete_entry(struct txn *txn, const struct feed_row *feed, struct key key)
@@ -339,8 +347,9 @@ bool routes_remove(struct txn *txn, struct key key, const char *feed, const char
     scoped_query onward =
         db_query(txn->db, DELETE_ONWARD_ROUTES(" AND home = ?"), DB_KEY(key), DB_INT(row->id));
     settle_deleted(txn, key, &onward);
-    if (!db_integer(txn->db, "SELECT 1 FROM routes WHERE time = ? AND tag = ?", DB_KEY(key))) {
+    if (!routes_exist(txn->db, key)) {
         caps_release(txn, key);
+        notifications_withdraw(txn, key);
         return false;
     }
     if (comes_through_a_source(txn, key, row->id, own_row != NULL ? own_row->id : 0))
@@ -370,4 +379,5 @@ void routes_clear(struct txn *txn, struct key key)
 
     settle_deleted(txn, key, &deleted);
     caps_release(txn, key);
+    notifications_withdraw(txn, key);
 }

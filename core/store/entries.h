@@ -62,6 +62,9 @@ void entries_of_activity_read(struct db *db, struct key key,
                               void (*found)(void *context, const char *feed, struct standing state),
                               void *context);
 
+/* Whether the activity is in any feed. */
+bool routes_exist(struct db *db, struct key key);
+
 /* ---- For operations */
 
 void routes_add(struct txn *txn, struct key key, const char *home, enum route_kind kind, struct names feeds);

@@ -5,6 +5,7 @@
 #include "store/documents.h"
 #include "store/follows.h"
 #include "store/marks.h"
+#include "store/notifications.h"
 #include "store/reactions.h"
 #include "store/relations.h"
 
@@ -57,6 +58,7 @@ static void erase_activity(struct txn *txn, struct key key, int64_t *left)
 {
     reactions_erase_of_activity(txn, key, left);
     activity_erase(txn, key);
+    notifications_forget(txn, key);
     if (*left <= 0)
         db_run(txn->db, "INSERT INTO erasures (time, tag) VALUES (?, ?)", DB_KEY(key));
     --*left;
@@ -95,6 +97,7 @@ static void erase_feed(struct txn *txn, const char *name, int64_t *left)
     struct entry_row entry;
 
     marks_erase(txn, name);
+    broadcasts_erase(txn, name);
     if (feed == NULL)
         return;
     *left -= follows_erase(txn, feed, *left);
@@ -118,6 +121,8 @@ static void erase_user(struct txn *txn, const char *user, struct slice feeds_tex
         erase_feed(txn, json_string_value(json_array_get(feeds, i)), left);
     if (*left > 0)
         *left -= relations_erase(txn, user, *left);
+    if (*left > 0)
+        *left -= notifications_erase_user(txn, user, *left);
 }
 
 struct erasure {

@@ -71,6 +71,14 @@ static bool apply_quota(struct txn *txn, struct op *op, struct error *err)
     return false;
 }
 
+bool rate_admits(struct txn *txn, const char *key, int64_t max, int64_t period)
+{
+    struct quota_op op = { .quota = { .key = key, .max = max, .period = period } };
+    struct error ignored;
+
+    return apply_quota(txn, &op.op, &ignored);
+}
+
 void change_use_quota(struct change *change, const struct quota *quota)
 {
     struct quota_op *op = change_add_op(change, sizeof *op, apply_quota);

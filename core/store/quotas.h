@@ -15,3 +15,6 @@ void change_use_quota(struct change *change, const struct quota *quota);
 
 /* Gives back the places of an activity that has left its last feed. */
 void caps_release(struct txn *txn, struct key activity);
+
+/* For operations: uses a rate, or returns false and leaves the change unrefused. */
+bool rate_admits(struct txn *txn, const char *key, int64_t max, int64_t period);

@@ -1,5 +1,6 @@
 /* The operations of store/reactions.h. */
 #include "store/activities.h"
+#include "store/notifications.h"
 #include "store/quotas.h"
 #include "store/reactions.h"
 
@@ -184,6 +185,7 @@ static void withdraw(struct txn *txn, const struct reaction *reaction)
     add_to_count(txn, reaction, -1);
     touch_counts(txn, reaction, find_parent(txn, reaction, &arena));
     caps_release(txn, reaction_cap_key(reaction));
+    notifications_withdraw(txn, reaction_cap_key(reaction));
     if (reaction->feeds.length > 0)
         activity_erase(txn, activity_key(reaction));
 }
@@ -206,6 +208,7 @@ bool reaction_erase(struct txn *txn, const struct reaction *reaction, int64_t *l
     if (*left <= 0)
         return false;
     withdraw(txn, reaction);
+    notifications_forget(txn, reaction_cap_key(reaction));
     db_run(txn->db, "DELETE FROM reactions WHERE created_at = ?", DB_INT(reaction->created_at));
     --*left;
     return true;

@@ -1,5 +1,7 @@
 #include "store/relations.h"
 
+#include "store/notifications.h"
+
 struct relation_op {
     struct op op;
     struct relation relation;
@@ -16,9 +18,16 @@ static bool apply_relation(struct txn *txn, struct op *op, G_GNUC_UNUSED struct 
     else
         db_run(txn->db, "DELETE FROM relations WHERE user = ? AND kind = ? AND target = ?",
                DB_TEXT(relation->user), DB_INT(relation->kind), DB_TEXT(relation->target));
+    bool blocks = relation->kind == RELATION_BLOCK;
     change_touch_object(txn->change, OBJECT_HIDDEN_USERS, relation->user);
-    if (relation->kind == RELATION_BLOCK)
+    if (blocks)
         change_touch_object(txn->change, OBJECT_HIDDEN_USERS, relation->target);
+    if (!((struct relation_op *)op)->present)
+        return true;
+    notifications_cancel_between(txn, relation->user, relation->target,
+                                 blocks ? BLOCKED_DETAIL : MUTED_DETAIL);
+    if (blocks)
+        notifications_cancel_between(txn, relation->target, relation->user, BLOCKED_DETAIL);
     return true;
 }
 

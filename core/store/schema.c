@@ -67,13 +67,16 @@ static const char *const feed_tables[] = {
 extern const char *const document_tables[];
 extern const char *const reaction_tables[];
 extern const char *const mark_tables[];
+extern const char *const notification_tables[];
+extern const char *const recipient_tables[];
 extern const char *const receipt_tables[];
 extern const char *const erasure_tables[];
 
 static void create_tables(struct db *db)
 {
-    const char *const *const lists[] = { feed_tables, document_tables, reaction_tables,
-                                         mark_tables, receipt_tables,  erasure_tables };
+    const char *const *const lists[] = { feed_tables,         document_tables, reaction_tables,
+                                         mark_tables,         receipt_tables,  erasure_tables,
+                                         notification_tables, recipient_tables };
 
     db_script(db, "BEGIN IMMEDIATE");
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
