@@ -14,3 +14,4 @@ $(BENCH_TOOLS): %: %.o
 bench-packages: test-packages
 	@command -v valkey-server >/dev/null || command -v redis-server >/dev/null || \
 		$(INSTALL_PACKAGES) redis-server
+	@tests/bench/install-postgres

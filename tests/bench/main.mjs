@@ -8,7 +8,23 @@ import { findPeer } from "./peer.mjs";
 import { CORES } from "./programs.mjs";
 import { number, Report } from "./report.mjs";
 
-const SCENARIOS = ["tcp", "http", "enriched", "likes", "hook", "pull", "cold", "posts", "search", "live", "import", "startup"];
+const SCENARIOS = [
+  "tcp",
+  "http",
+  "enriched",
+  "likes",
+  "hook",
+  "pull",
+  "cold",
+  "posts",
+  "search",
+  "live",
+  "queue",
+  "waiting",
+  "broadcast",
+  "import",
+  "startup",
+];
 
 const options = readOptions(process.argv.slice(2), SCENARIOS);
 const scratch = makeFolder();

@@ -25,7 +25,7 @@ export function findPeer() {
 }
 
 // To the peer, port 0 means no port at all.
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();

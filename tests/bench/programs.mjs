@@ -1,7 +1,7 @@
 // Starts the programs other than freshet, and keeps servers and the load generator on different CPUs.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -15,6 +15,12 @@ const statusField = (pid, name) => readFileSync(`/proc/${pid}/status`, "utf8").m
 
 export const residentBytes = (pid) => Number(statusField(pid, "VmRSS")) * 1024;
 
+/** What the threads that are alive have used, to the nanosecond. */
+export const cpuSeconds = (pid) =>
+  readdirSync(`/proc/${pid}/task`)
+    .map((thread) => parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8")) / 1e9)
+    .reduce((sum, seconds) => sum + seconds);
+
 function divideCores() {
   const allowed = statusField("self", "Cpus_allowed_list")
     .split(",")
@@ -24,6 +30,10 @@ function divideCores() {
 }
 
 export const CORES = divideCores();
+
+/** A program and its arguments, to run on these CPUs or, with none, on any. */
+export const onCores = (cores, program, args) =>
+  cores ? ["taskset", ["--cpu-list", cores, program, ...args]] : [program, args];
 
 export function pinServer(pid) {
   if (CORES) execFileSync("taskset", ["--all-tasks", "--pid", "--cpu-list", CORES.server, String(pid)]);
@@ -49,8 +59,7 @@ export async function generateLoad(options) {
   const args = Object.entries(options)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}${value === true ? "" : `=${value}`}`);
-  const [program, ...words] = [...(CORES ? ["taskset", "--cpu-list", CORES.generator] : []), tool("load"), ...args];
-  const { stdout } = await promisify(execFile)(program, words).catch((error) => {
+  const { stdout } = await promisify(execFile)(...onCores(CORES?.generator, tool("load"), args)).catch((error) => {
     throw new Error(error.stderr || error.message);
   });
   return JSON.parse(stdout);
