@@ -211,6 +211,12 @@ test("clients that never collect share one limit, which spares those with little
   await last.next();
   await server.add("user:ann", note("small"));
   assert.deepEqual(deliveries(await modest.connect()), ["+small"]);
-  assert.equal((await idle.at(-1).connect())[0].advice?.reconnect, "handshake");
-  assert.equal(deliveries(await idle[0].connect()).length, 16);
+  // Subscribers are served in no fixed order, so any of them may be the ones past the limit.
+  const kept = [];
+  for (const poller of idle) {
+    const messages = await poller.connect({ timeout: 0 });
+    if (messages[0].advice?.reconnect !== "handshake") kept.push(deliveries(messages).length);
+  }
+  assert.ok(kept.length > 100 && kept.length < 150, `${kept.length} were kept`);
+  assert.deepEqual(new Set(kept), new Set([16]));
 });
