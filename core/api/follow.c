@@ -50,7 +50,7 @@ static void on_followed(struct change *change, void *context)
 {
     const struct single_follow *single = context;
 
-    if (*single->outcome == FOLLOW_REQUESTED)
+    if (*single->outcome == FOLLOW_REQUESTED || *single->outcome == FOLLOW_REQUESTED_AGAIN)
         append_text(request_member(single->request, "pending"), "true");
     request_end(single->request, &change->refusal);
 }

@@ -31,7 +31,8 @@ static void on_imported(struct change *change, void *context)
             pair = (struct pair){ NULL, "duplicate", "already following" };
         else if (pair.outcome != NULL && *pair.outcome == FOLLOW_OVER_CAP)
             pair = (struct pair){ NULL, "refused", "the source follows as many feeds as its cap allows" };
-        else if (pair.outcome != NULL && *pair.outcome == FOLLOW_REQUESTED)
+        else if (pair.outcome != NULL &&
+                 (*pair.outcome == FOLLOW_REQUESTED || *pair.outcome == FOLLOW_REQUESTED_AGAIN))
             pair = (struct pair){ NULL, "refused", "a script holds it as a request, for approval" };
         imported += pair.outcome != NULL;
         if (pair.outcome != NULL)

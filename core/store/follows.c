@@ -75,12 +75,15 @@ static enum follow_outcome open_follow(struct txn *txn, const struct follow *fol
     if (follow->cap != NO_CAP && source->following >= follow->cap)
         return FOLLOW_OVER_CAP;
     if (follow->pending) {
+        bool again = db_integer(txn->db, "SELECT 1 FROM follow_requests WHERE source = ? AND target = ?",
+                                DB_INT(source->id), DB_INT(target->id));
+
         db_run(txn->db,
                "INSERT INTO follow_requests VALUES (?, ?, ?, ?, ?, ?)"
                " ON CONFLICT DO UPDATE SET data = coalesce(excluded.data, data)",
                DB_INT(source->id), DB_INT(target->id), DB_INT(follow->time), DB_INT(follow->history),
                DB_INT(follow->cap), DB_SLICE(follow->data));
-        return FOLLOW_REQUESTED;
+        return again ? FOLLOW_REQUESTED_AGAIN : FOLLOW_REQUESTED;
     }
     struct key floor = floor_for(txn->db, target, follow->history);
     db_run(txn->db, "INSERT INTO follows VALUES (?, ?, ?, ?, ?, ?, ?)", DB_INT(source->id),

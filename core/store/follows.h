@@ -41,7 +41,13 @@ struct follow {
     bool optional; /* being over the cap skips it, and does not refuse the change */
 };
 
-enum follow_outcome { FOLLOW_MADE, FOLLOW_EXISTED, FOLLOW_REQUESTED, FOLLOW_OVER_CAP };
+enum follow_outcome {
+    FOLLOW_MADE,
+    FOLLOW_EXISTED,
+    FOLLOW_REQUESTED,
+    FOLLOW_REQUESTED_AGAIN,
+    FOLLOW_OVER_CAP
+};
 
 /* The outcome can be read when the change is done. */
 const enum follow_outcome *change_follow(struct change *change, const struct follow *follow);
