@@ -34,6 +34,7 @@ end
 ---@param options freshet.LockedOptions
 ---@return boolean
 function script.visible(activity, reader, options)
+  if activity.queued_notification then return true end -- its subject was judged when it was sent
   local author, user = activity.author, reader.id
   if user == author or not is_locked(author, options) then return true end
   return user ~= nil and freshet.follows(options.timeline .. ":" .. user, options.user .. ":" .. author)

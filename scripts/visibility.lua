@@ -59,6 +59,7 @@ end
 ---@param options freshet.VisibilityOptions
 ---@return boolean
 function script.visible(activity, reader, options)
+  if activity.queued_notification then return true end -- its subject was judged when it was sent
   local level = activity[options.field]
   if level == nil then level = options.default end
   if level == "public" then return true end

@@ -5,6 +5,9 @@
 #include "base/key.h"
 #include "base/text.h"
 
+/* A private field of the entries that the queue puts in bells. */
+#define QUEUED_NOTIFICATION "queued_notification"
+
 struct record {
     struct key key;
     int64_t version; /* the change that last wrote it; 0 before it is stored */

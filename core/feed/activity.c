@@ -45,7 +45,9 @@ void activity_unref(struct activity *activity)
 
 const struct activity_type *activity_type(const struct engine *engine, const struct record *record)
 {
-    if (!policy_has_types(engine->policy))
+    /* A notification's verb is its reason, and has nothing to do with a type of the same name. */
+    if (!policy_has_types(engine->policy) ||
+        json_find_member(record->private_values, slice_of(QUEUED_NOTIFICATION)).length > 0)
         return NULL;
     json_auto_t *verb = json_read_own(json_find_member(record->body, slice_of("verb")));
     return policy_type(engine->policy, json_string_value(verb));

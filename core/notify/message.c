@@ -203,7 +203,9 @@ struct record *message_bell_entry(struct engine *engine, const struct reason_met
     write_text(body, ",\"text\":", json_string_value(text));
     g_string_append_printf(body, ",\"additional_attributes\":%s}", row->attributes.bytes);
     *foreign_id = arena_text(arena, name);
-    return record_copy(
-        arena,
-        &(struct record){ .key = key, .author = row->sender ?: "system", .body = { body->str, body->len } });
+    return record_copy(arena,
+                       &(struct record){ .key = key,
+                                         .author = row->sender ?: "system",
+                                         .body = { body->str, body->len },
+                                         .private_values = slice_of("{\"" QUEUED_NOTIFICATION "\":true}") });
 }
