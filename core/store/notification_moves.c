@@ -48,7 +48,8 @@ static bool apply_move(struct txn *txn, struct op *op, G_GNUC_UNUSED struct erro
             db_run(txn->db,
                    "UPDATE notifications SET version = ?3, updated_at = ?4, status = ?5, detail = ?6, due = "
                    "NULL,"
-                   " bundle = NULL, bell_time = ?7, bell_tag = ?8, sent_at = iif(?7 ISNULL, NULL, ?4),"
+                   " bundle = iif(?5 = 4 AND message NOTNULL, bundle, NULL), bell_time = ?7, bell_tag = ?8, "
+                   "sent_at = iif(?7 ISNULL, NULL, ?4),"
                    " attempts = attempts + (?7 NOTNULL) WHERE id = ?1 AND version = ?2",
                    DB_INT(move->id), DB_INT(move->version), DB_INT(txn->change->number),
                    DB_INT(txn->change->time), DB_INT(move->status), DB_TEXT(move->detail),
@@ -92,10 +93,9 @@ static int64_t retry_delay(const struct report *report, int64_t attempts)
     return MAX(delay - delay / 4 + (int64_t)(scattered % 1000) * (delay / 2000), report->retry_after);
 }
 
-#define CLAIMED_TOGETHER                                                                             \
-    " WHERE id IN (SELECT ?1 UNION SELECT id FROM notifications WHERE bundle = (SELECT bundle FROM " \
-    "notifications WHERE id = ?1))"                                                                  \
-    " AND version = ?2 AND +status = 1"
+#define IN_MESSAGE_OF(id)                                     \
+    "id IN (SELECT " id " UNION SELECT id FROM notifications" \
+    " WHERE bundle = (SELECT bundle FROM notifications WHERE id = " id "))"
 
 static bool apply_report(struct txn *txn, struct op *base, G_GNUC_UNUSED struct error *err)
 {
@@ -119,8 +119,10 @@ static bool apply_report(struct txn *txn, struct op *base, G_GNUC_UNUSED struct 
         txn->db,
         "UPDATE notifications SET version = ?3, updated_at = ?4, sent_at = iif(?5 = 2, ?4, NULL),"
         " status = iif(revoked ISNULL OR ?5 = 2, ?5, 3), detail = iif(revoked ISNULL OR ?5 = 2, ?6, revoked),"
-        " due = iif(revoked ISNULL AND ?5 = 0, ?7, NULL), bundle = iif(revoked ISNULL AND ?5 = 0, bundle, "
-        "NULL)" CLAIMED_TOGETHER,
+        " due = iif(revoked ISNULL AND ?5 = 0, ?7, NULL), "
+        " scheduled_for = iif(revoked ISNULL AND ?5 = 0, ?7, scheduled_for),"
+        " bundle = iif(revoked ISNULL AND ?5 IN (0, 4), bundle, NULL)"
+        " WHERE " IN_MESSAGE_OF("?1") " AND version = ?2 AND +status = 1",
         DB_INT(report->first), DB_INT(report->claim), DB_INT(txn->change->number), now, DB_INT(status),
         DB_TEXT(report->detail), DB_INT(due));
     return true;
@@ -150,10 +152,11 @@ static int64_t wake_each(struct txn *txn, struct query *methods)
     return count;
 }
 
-#define RETRY(index, condition)                                                                              \
-    "UPDATE notifications " index                                                                            \
-    " SET version = ?1, updated_at = ?2, status = 0, due = ?2, bundle = 'm' || message,"                     \
-    " attempts_max = attempts + attempts_max WHERE status = 4 AND (?4 ISNULL OR method = ?4) AND " condition \
+/* A message goes again whole. Its parts would share its id, and a receiver would drop all but the first. */
+#define RETRY(index, condition)                                                               \
+    "UPDATE notifications " index                                                             \
+    " SET version = ?1, updated_at = ?2, status = 0, due = 0, scheduled_for = ?2,"            \
+    " attempts_max = attempts + attempts_max WHERE (?4 ISNULL OR method = ?4) AND " condition \
     " RETURNING method"
 
 static bool apply_retry(struct txn *txn, struct op *base, G_GNUC_UNUSED struct error *err)
@@ -161,7 +164,8 @@ static bool apply_retry(struct txn *txn, struct op *base, G_GNUC_UNUSED struct e
     struct counting_op *op = (struct counting_op *)base;
     scoped_query retried = db_query(
         txn->db,
-        op->report.first != 0 ? RETRY("", "id = ?3") : RETRY("INDEXED BY notifications_by_status", "?3 = 0"),
+        op->report.first != 0 ? RETRY("", "+status = 4 AND " IN_MESSAGE_OF("?3"))
+                              : RETRY("INDEXED BY notifications_by_status", "status = 4 AND ?3 = 0"),
         DB_INT(txn->change->number), DB_INT(txn->change->time), DB_INT(op->report.first), DB_TEXT(op->text));
 
     op->count = wake_each(txn, &retried);
