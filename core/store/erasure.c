@@ -172,7 +172,8 @@ static bool apply_slice(struct txn *txn, struct op *op, G_GNUC_UNUSED struct err
             db_run(txn->db, "UPDATE erasures SET block = ? WHERE id = ?", DB_INT(erasure.block),
                    DB_INT(erasure.id));
     }
-    ((struct slice_op *)op)->finished = !erasures_pending(txn->db);
+    /* Until they are withdrawn, entries in bells may quote what was erased. */
+    ((struct slice_op *)op)->finished = !erasures_pending(txn->db) && !withdrawals_continue(txn);
     return true;
 }
 

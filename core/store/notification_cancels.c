@@ -198,13 +198,20 @@ bool withdrawals_pending(struct db *db)
     return db_integer(db, "SELECT 1 FROM withdrawals");
 }
 
-static bool apply_withdrawals(struct txn *txn, G_GNUC_UNUSED struct op *op, G_GNUC_UNUSED struct error *err)
+bool withdrawals_continue(struct txn *txn)
 {
     scoped_query oldest = db_query(
         txn->db, "DELETE FROM withdrawals WHERE rowid = (SELECT min(rowid) FROM withdrawals) RETURNING *");
 
-    if (query_next(&oldest))
-        withdraw_after(txn, query_key(&oldest, 0), query_int(&oldest, 2));
+    if (!query_next(&oldest))
+        return false;
+    withdraw_after(txn, query_key(&oldest, 0), query_int(&oldest, 2));
+    return true;
+}
+
+static bool apply_withdrawals(struct txn *txn, G_GNUC_UNUSED struct op *op, G_GNUC_UNUSED struct error *err)
+{
+    withdrawals_continue(txn);
     return true;
 }
 

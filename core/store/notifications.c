@@ -34,7 +34,8 @@ const char *const notification_tables[] = {
 
     /* Addressed to the followers at change `made`. `cursor` is the last follow expanded, and null when it is
        finished. */
-    "CREATE TABLE broadcasts (id INTEGER PRIMARY KEY, feed TEXT NOT NULL, sender TEXT, key TEXT, reason TEXT "
+    "CREATE TABLE broadcasts (id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  feed TEXT NOT NULL, sender TEXT, key TEXT, reason TEXT "
     "NOT NULL,"
     "  method TEXT, attributes TEXT NOT NULL, scheduled_for INTEGER NOT NULL, activity_time INTEGER NOT NULL,"
     "  activity_tag INTEGER NOT NULL, cause_time INTEGER NOT NULL, cause_tag INTEGER NOT NULL, made INTEGER "

@@ -174,7 +174,7 @@ const int64_t *change_report(struct change *change, const struct report *report)
 const int64_t *change_cancel_notifications(struct change *change, const struct notification_filter *filter,
                                            const char *detail);
 
-/* Failed rows, by id or else by method. */
+/* The failed rows of the message that has row `id`, or else all those of the method. */
 const int64_t *change_retry_notifications(struct change *change, int64_t id, const char *method);
 
 /* Makes due the rows held for the reasons in the JSON array, and with `claims` those that an earlier process
@@ -187,6 +187,9 @@ bool withdrawals_pending(struct db *db);
 void change_continue_withdrawals(struct change *change);
 
 /* ---- For operations */
+
+/* False if there was nothing left to do. */
+bool withdrawals_continue(struct txn *txn);
 
 void broadcast_finish(struct txn *txn, int64_t id);
 void notifications_wake(struct txn *txn, const char *method, int64_t due);
