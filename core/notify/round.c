@@ -1,5 +1,6 @@
 #include "notify/round.h"
 
+#include "base/json.h"
 #include "notify/verdict.h"
 #include "store/recipients.h"
 
@@ -29,6 +30,7 @@ struct round {
     GArray *bundles;
     struct due_row *dues;
     const struct row_move **claims; /* for each row, or NULL */
+    uint32_t held_under;            /* the generation that had no reason for a row, or 0 */
     void (*done)(void *context, const struct round_outcome *outcome);
     void *context;
 };
@@ -137,6 +139,24 @@ static void compose(const struct round *round, const struct bundle *bundle, int6
     g_array_append_val(claims, claim);
 }
 
+static void ignore_outcome(G_GNUC_UNUSED struct change *change, G_GNUC_UNUSED void *context)
+{
+}
+
+/* A reload releases only the rows whose holding it can already read. */
+static void release_if_reloaded(const struct round *round)
+{
+    if (round->held_under == 0 || round->held_under == round->engine->generation)
+        return;
+    json_auto_t *reasons = policy_reason_names(round->engine->policy);
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct change *change = engine_change(round->engine);
+
+    json_write(text, reasons);
+    change_release_notifications(change, text->str, false);
+    store_write(round->engine->store, change, ignore_outcome, NULL);
+}
+
 static void on_claimed(struct change *change, void *context)
 {
     struct round *round = context;
@@ -146,6 +166,7 @@ static void on_claimed(struct change *change, void *context)
     g_array_set_clear_func(claims, clear_claim);
     for (guint i = 0; !refused && i < round->bundles->len; i++)
         compose(round, &g_array_index(round->bundles, struct bundle, i), change->number, claims);
+    release_if_reloaded(round);
     finish(round, refused ? &change->refusal : NULL, claims);
 }
 
@@ -181,6 +202,8 @@ static void judge_row(struct round *round, struct change *change, struct bundle 
         move.message = bundle->message;
         move.bundled = bundle->count > 1;
     }
+    if (move.due == DUE_HELD)
+        round->held_under = round->engine->generation;
     const struct row_move *moved = change_move_notification(change, &move);
     round->claims[index] = move.status == STATUS_SENDING ? moved : NULL;
 }
