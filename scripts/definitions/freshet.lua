@@ -50,6 +50,7 @@ env = {}
 ---@field time string
 ---@field to? string[]
 ---@field previous? freshet.Activity In on_activity, the activity that this edit or add replaces.
+---@field queued_notification? boolean True on an entry that the queue put in a bell.
 ---@field [string] any
 
 ---@class freshet.Reader
@@ -95,6 +96,7 @@ env = {}
 ---@field cap? integer The most feeds that the source may follow.
 ---@field history? integer The most earlier entries that the follow brings along.
 ---@field pending? boolean The follow waits for approval.
+---@field notify? freshet.Notify[] Only if the follow or request is new.
 
 ---@class freshet.FollowEffect
 ---@field source string
@@ -107,12 +109,32 @@ env = {}
 ---@field per? freshet.Duration Without it, `max` caps the activities that exist at one time.
 ---@field message? string
 
+---Has exactly one of `user_id` and `followers`.
+---@class freshet.Notify
+---@field user_id? string
+---@field followers? string The name of a feed.
+---@field reason string
+---@field from_user_id? string By default the author, the reacting user or the follower.
+---@field key? string
+---@field attributes? table<string, any>
+---@field delivery_method? string Only this one of the reason's methods.
+---@field delay? freshet.Duration
+
+---Has `key`, or `user_id` with any of the others.
+---@class freshet.Cancel
+---@field key? string
+---@field user_id? string
+---@field reason? string
+---@field from_user_id? string
+
 ---@class freshet.Effects
 ---@field reject? string
 ---@field set? table<string, any> Custom fields to store; freshet.null removes one.
 ---@field to? string[] More feeds to put the activity in.
 ---@field follow? freshet.FollowEffect|freshet.FollowEffect[]
 ---@field limit? freshet.Limit|freshet.Limit[]
+---@field notify? freshet.Notify[]
+---@field cancel? freshet.Cancel[] Applied before `notify`.
 
 ---@class freshet.Rule
 ---@field type? freshet.ValueType
@@ -166,13 +188,52 @@ env = {}
 ---@field score freshet.Score
 ---@field reactions? boolean
 
+---A row of the queue, as the API shows it.
+---@class freshet.Notification
+---@field id string
+---@field user_id string
+---@field from_user_id? string
+---@field reason string
+---@field delivery_method string
+---@field scheduled_for string
+---@field key? string
+---@field activity_id? string
+---@field additional_attributes table<string, any>
+---@field status "scheduled"|"sending"|"sent"|"cancelled"|"failed"
+---@field status_detail string
+---@field sent_at? string
+---@field cancelled boolean
+---@field attempts integer
+---@field created_at string
+---@field updated_at string
+
+---@class freshet.Wording
+---@field subject? string
+---@field text? string
+---@field html? string
+---@field check? fun(row: freshet.Notification, options: table): boolean|string|nil false or a string cancels the row.
+
+---@class freshet.Route: freshet.Wording
+---@field delay? freshet.Duration
+---@field unless? "seen"|"read"
+---@field batch? boolean|freshet.Duration A duration is a delay too.
+---@field batch_by? string "key", "activity_id", "from_user_id" or an attribute.
+---@field digest? string A time of day in the user's zone, such as "09:00".
+---@field throttle? freshet.Duration|{ max: integer, per: freshet.Duration }
+---@field attempts? integer
+
+---@class freshet.Reason: freshet.Wording
+---@field critical? boolean Goes past preferences and quiet hours.
+---@field attributes? table<string, freshet.Rule>
+---@field methods? table<string, freshet.Route>
+
 ---@class freshet.Message
 ---@field id string The same at every attempt.
 ---@field user_id string
 ---@field reason string
 ---@field method string
 ---@field attempt integer
----@field notifications table[] The rows, as the API shows them; several for a batch or a digest.
+---@field notifications freshet.Notification[] Several for a batch or a digest.
 ---@field notifications_json string[] Each row as JSON text, with its null members.
 ---@field subject? string
 ---@field text? string
@@ -232,6 +293,7 @@ env = {}
 ---@class freshet.Script
 ---@field options? table<string, freshet.Option>
 ---@field types? table<string, freshet.Type> By verb, or "*" for every verb.
+---@field reasons? table<string, freshet.Reason>
 ---@field methods? table<string, freshet.Method>
 ---@field endpoints? table<string, freshet.Render|freshet.Endpoint>
 ---@field rankings? table<string, freshet.Score|freshet.Ranking>

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { advance, bell, deliver, rows, startExampleOnClock } from "../notifications/support.mjs";
 import { addFollowers, asUser, costOf, patch, post, startExample } from "../scripts/support.mjs";
 import { at, note, range, refused } from "../support/index.mjs";
 
@@ -27,6 +28,7 @@ test("a user's feed is their bids, their comments, the comments on their items a
 test("a bid needs an amount that meets the minimum, even after an edit", async (t) => {
   const server = await startExample(t, "auction");
   await refused(bid(server, "bob", "lamp"), { field: "amount" });
+  await refused(bid(server, "bob", "no such thing", 5), { detail: /must be an item/ });
   await refused(bid(server, "bob", "lamp", 0.5), { detail: /lowest bid is 1/ });
   await refused(patch(server, await bid(server, "bob", "lamp", 5), { amount: 0 }), { detail: /lowest bid is 1/ });
 });
@@ -65,4 +67,21 @@ test("a page reads only as far into each thread as it needs", async (t) => {
   assert.ok((await entriesRead(10)) < (await entriesRead(200)));
   await server.restart();
   await entriesRead(10);
+});
+
+test("an outbid user is told at once, and by email unless they look or bid again within ten minutes", async (t) => {
+  const server = await startExampleOnClock(t, "auction");
+  await list(server, "ann", "lamp");
+  for (const [i, user] of ["bob", "cy", "dee", "eve", "cy"].entries()) {
+    await bid(server, user, "lamp", 10 + i);
+    await advance(server, "1s");
+  }
+  assert.deepEqual((await bell(server, "eve")).map(({ actor, subject }) => [actor, subject]), [["cy", "You were outbid on item:lamp"]]);
+  assert.deepEqual(await rows(server, { user_id: "ann" }), []);
+  await server.read("notification:dee", { mark_seen: true });
+  assert.deepEqual(await deliver(server), []);
+
+  await advance(server, "10m");
+  const emails = (await deliver(server)).map(({ user_id, notifications }) => [user_id, notifications.length]);
+  assert.deepEqual(emails.sort(), [["bob", 4], ["eve", 1]]);
 });

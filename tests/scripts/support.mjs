@@ -30,8 +30,8 @@ export const startRule = (t, body, config, files) =>
 /** The same, for a script that is meant to run out of time. */
 export const startRunaway = (t, body) => startRule(t, body, { script_time: "100ms" });
 
-export const startExample = (t, name, env) =>
-  startServer(t, { args: ["--config", repositoryPath(`conf/examples/${name}/freshet.lua`)], env });
+export const startExample = (t, name, env, args = []) =>
+  startServer(t, { args: ["--config", repositoryPath(`conf/examples/${name}/freshet.lua`), ...args], env });
 
 /** What `serve` says as it refuses to start with this configuration. */
 export async function startupError(t, config) {
