@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { post } from "../scripts/support.mjs";
-import { range, refused } from "../support/index.mjs";
+import { range, refused, runCli } from "../support/index.mjs";
 import {
   advance, assertStatus, assertTime, bell, BOTH, claim, deliver, EMAIL, later, notify, reloadWith, rows, settle, startQueue,
 } from "./support.mjs";
@@ -205,4 +205,19 @@ test("a malformed reason refuses the load, naming the fault", async (t) => {
     await refused(reloadWith(server, { news }), { detail });
   }
   assert.equal((await notify(server, "bob", "news"))[0].delivery_method, "email");
+});
+
+test("in `freshet test`, advancing the clock delivers what falls due", async (t) => {
+  const server = await startQueue(t, { news: { methods: { in_app: { delay: "10m" } } } });
+  const file = server.write("news_test.lua", `
+    test("news waits", function(app)
+      app:call("NOTIFICATION.ADD", { user_id = "bob", reason = "news" })
+      app:advance("9m")
+      expect.equal(#app:read("notification:bob"), 0)
+      app:advance("1m")
+      expect.equal(#app:read("notification:bob"), 1)
+    end)`);
+  const { code, stdout } = await runCli(["test", "--config", server.configPath, file], { cwd: server.folder });
+  assert.match(stdout, /1 passed, 0 failed/);
+  assert.equal(code, 0);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { asUser, patch, post } from "../scripts/support.mjs";
-import { note, range, UNKNOWN_ID } from "../support/index.mjs";
+import { note, UNKNOWN_ID } from "../support/index.mjs";
 import { advance, bell, react, recipients, rows, settle, startQueue } from "./support.mjs";
 
 const start = (t, options = {}) => startQueue(t, {}, { scripts: ["reasons", ["notify_social", options], "visibility"] });
