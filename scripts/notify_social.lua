@@ -3,7 +3,7 @@
 local script = {
   options = {
     field = { type = "string", default = "text", doc = "The field with the mentions." },
-    max = { type = "integer", min = 1, max = 1000, default = 10, doc = "Users mentioned after this many are not told." },
+    max = { type = "integer", min = 1, max = 1000, default = 10, doc = "Users after this many are not told." },
     from_private = { type = "boolean", default = false, doc = "Also tell of mentions in feeds that are not public." },
     user = { type = "string", format = "group", default = "user", doc = "The feed group that is followed." },
     timeline = { type = "string", format = "group", default = "timeline", doc = "The feed group that follows." },
@@ -38,7 +38,8 @@ function script.on_reaction(reaction, activity, options)
   if reaction.kind ~= "comment" and reaction.kind ~= "like" then return nil end
   -- A reaction to a comment is not about the post, and an actor may be any text rather than a user.
   if reaction.parent or not activity or not freshet.is_feed(options.user .. ":" .. activity.author) then return nil end
-  return { notify = { { user_id = activity.author, reason = reaction.kind, attributes = { reaction_id = reaction.id } } } }
+  local attributes = { reaction_id = reaction.id }
+  return { notify = { { user_id = activity.author, reason = reaction.kind, attributes = attributes } } }
 end
 
 ---@param follow freshet.Follow
