@@ -160,7 +160,26 @@ static void silence(struct txn *txn, const struct doomed *row)
         activity_erase(txn, row->bell);
 }
 
-static void withdraw_after(struct txn *txn, struct key subject, int64_t cursor)
+static void drop_attributes(struct txn *txn, int64_t id)
+{
+    db_run(txn->db,
+           "DELETE FROM notification_attributes WHERE id = ?1 AND (name, value) IN " SEARCHABLE(
+               "(SELECT attributes FROM notifications WHERE id = ?1)"),
+           DB_INT(id));
+}
+
+static void forget(struct txn *txn, int64_t id, struct key cause)
+{
+    if (!db_integer(
+            txn->db,
+            "SELECT (cause_time, cause_tag) = (?, ?) AND attributes != '{}' FROM notifications WHERE id = ?",
+            DB_KEY(cause), DB_INT(id)))
+        return;
+    drop_attributes(txn, id);
+    db_run(txn->db, "UPDATE notifications SET attributes = '{}' WHERE id = ?", DB_INT(id));
+}
+
+static void withdraw_after(struct txn *txn, struct key subject, int64_t cursor, bool forgets)
 {
     /* A reaction's key has a negative tag. Its rows are found by their cause, and all at once. */
     bool sliced = subject.tag >= 0;
@@ -175,9 +194,12 @@ static void withdraw_after(struct txn *txn, struct key subject, int64_t cursor)
         cursor = g_array_index(rows, struct doomed, i).id;
         cancel(txn, cursor, DELETED_DETAIL);
         silence(txn, &g_array_index(rows, struct doomed, i));
+        if (forgets)
+            forget(txn, cursor, subject);
     }
     if (sliced && rows->len == WITHDRAWALS_PER_SLICE) {
-        db_run(txn->db, "INSERT INTO withdrawals VALUES (?, ?, ?)", DB_KEY(subject), DB_INT(cursor));
+        db_run(txn->db, "INSERT INTO withdrawals VALUES (?, ?, ?, ?)", DB_KEY(subject), DB_INT(cursor),
+               DB_INT(forgets));
         notifications_wake(txn, NULL, 0);
     }
 }
@@ -190,7 +212,7 @@ void notifications_withdraw(struct txn *txn, struct key subject)
         DB_KEY(subject));
 
     finish_each(txn, &broadcasts);
-    withdraw_after(txn, subject, 0);
+    withdraw_after(txn, subject, 0, false);
 }
 
 bool withdrawals_pending(struct db *db)
@@ -205,7 +227,7 @@ bool withdrawals_continue(struct txn *txn)
 
     if (!query_next(&oldest))
         return false;
-    withdraw_after(txn, query_key(&oldest, 0), query_int(&oldest, 2));
+    withdraw_after(txn, query_key(&oldest, 0), query_int(&oldest, 2), query_int(&oldest, 3));
     return true;
 }
 
@@ -220,25 +242,9 @@ void change_continue_withdrawals(struct change *change)
     change_add_op(change, sizeof(struct op), apply_withdrawals);
 }
 
-static void drop_attributes(struct txn *txn, int64_t id)
-{
-    db_run(txn->db,
-           "DELETE FROM notification_attributes WHERE id = ?1 AND (name, value) IN " SEARCHABLE(
-               "(SELECT attributes FROM notifications WHERE id = ?1)"),
-           DB_INT(id));
-}
-
 void notifications_forget(struct txn *txn, struct key cause)
 {
-    scoped_query query = db_query(
-        txn->db, DOOMED("cause", "cause_time = ? AND cause_tag = ? AND attributes != '{}'"), DB_KEY(cause));
-    g_autoptr(GArray) rows = read_doomed(&query);
-
-    for (guint i = 0; i < rows->len; i++) {
-        drop_attributes(txn, g_array_index(rows, struct doomed, i).id);
-        db_run(txn->db, "UPDATE notifications SET attributes = '{}' WHERE id = ?",
-               DB_INT(g_array_index(rows, struct doomed, i).id));
-    }
+    withdraw_after(txn, cause, 0, true);
 }
 
 int64_t notifications_erase_user(struct txn *txn, const char *user, int64_t limit)

@@ -46,7 +46,8 @@ const char *const notification_tables[] = {
     "method)) WITHOUT ROWID",
 
     /* Activities whose rows after the id `cursor` are still to be withdrawn. */
-    "CREATE TABLE withdrawals (time INTEGER NOT NULL, tag INTEGER NOT NULL, cursor INTEGER NOT NULL)",
+    "CREATE TABLE withdrawals (time INTEGER NOT NULL, tag INTEGER NOT NULL, cursor INTEGER NOT NULL,"
+    "  forgets INTEGER NOT NULL)",
     NULL,
 };
 

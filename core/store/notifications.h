@@ -197,7 +197,7 @@ void notifications_wake(struct txn *txn, const char *method, int64_t due);
 /* Cancels what waits on an activity or reaction that is gone, and takes what was delivered out of bells. */
 void notifications_withdraw(struct txn *txn, struct key subject);
 
-/* Drops the attributes of the rows that it caused, which may quote it. */
+/* The same, and drops the attributes of the rows that it caused, which may quote it. */
 void notifications_forget(struct txn *txn, struct key cause);
 
 void notifications_reconsider(struct txn *txn, const char *user, const json_t *preferences);

@@ -10,7 +10,9 @@ import {
 const hooks = `
   function script.on_activity(activity)
     if activity.tell then return { notify = { { user_id = activity.tell, reason = "news", delay = activity.delay } } } end
-    if activity.announce then return { notify = { { followers = "user:ann", reason = "news" } } } end
+    if activity.announce then
+      return { notify = { { followers = "user:ann", reason = "news", attributes = { quote = activity.text } } } }
+    end
   end
   function script.on_reaction(reaction)
     return { notify = { { user_id = "bob", reason = "news", delay = reaction.data.delay, attributes = reaction.data } } }
@@ -165,7 +167,7 @@ for (const [what, erase] of Object.entries({
   });
 }
 
-test("erasing a post waits until it has left every bell that quoted it", async (t) => {
+test("erasing a post waits until it has left every bell and row that quoted it", async (t) => {
   const server = await start(t);
   await addFollowers(server, "user:ann", 3000);
   const { id } = await post(server, "ann", "post", { announce: true, text: "words-of-the-post" });
