@@ -165,7 +165,7 @@ static bool add_keys(struct request *request, struct fetch *fetch)
             return false;
         fetch_add(fetch, key);
     }
-    for (; timestamps != NULL && *timestamps != NULL; foreign_ids++, timestamps++) {
+    for (; foreign_ids != NULL && timestamps != NULL && *timestamps != NULL; foreign_ids++, timestamps++) {
         if (!check_time(request, "timestamps", *timestamps, &time))
             return false;
         fetch_add(fetch, key_for_foreign_id(request->engine, *foreign_ids, time));

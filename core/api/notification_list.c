@@ -29,7 +29,7 @@ static bool read_statuses(struct request *request, unsigned *statuses)
     const unsigned none = 1U << (STATUS_FAILED + 1);
     unsigned wanted = args[STATUS].list != NULL ? 0 : none - 1;
 
-    for (size_t i = 0; i < list_length(args[STATUS].list); i++) {
+    for (size_t i = 0; args[STATUS].list != NULL && args[STATUS].list[i] != NULL; i++) {
         int status = 0;
 
         while (notification_statuses[status] != NULL &&

@@ -97,7 +97,7 @@ static bool read_add_to_many(struct request *request, struct post *post)
 
 static void run_post(struct request *request, bool (*read)(struct request *request, struct post *post))
 {
-    struct post post;
+    struct post post = { 0 };
 
     if (read(request, &post))
         posting_run(request, post);

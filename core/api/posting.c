@@ -62,9 +62,9 @@ static void prepare(struct posting *posting, size_t index)
         }
     }
     /* The writer refuses to overwrite another author's, and no script's answer may tell of it. */
-    if (stored != NULL && (access_user(request) == NULL || strcmp(access_user(request), stored->author) == 0))
-        draft->replaced = stored;
-    draft->expected_version = draft->replaced != NULL ? stored->version : VERSION_ABSENT;
+    bool replaces = stored != NULL && (access_user(request) == NULL || strcmp(access_user(request), stored->author) == 0);
+    draft->replaced = replaces ? stored : NULL;
+    draft->expected_version = replaces ? stored->version : VERSION_ABSENT;
 }
 
 static bool build_change(struct posting *posting, struct change *change)

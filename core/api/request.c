@@ -166,9 +166,9 @@ void request_reply_as(struct request *request, const char *content_type)
 
 void request_reply(struct request *request)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes that &request->err can be null. */
     if (request->idempotency != NULL && idempotency_holds_reply(request))
         return;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes that &request->err can be null. */
     if (request->has_duration)
         append_text(request->reply, "}");
     else

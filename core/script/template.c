@@ -39,7 +39,7 @@ bool template_check(const char *template, const char *path, struct error *err)
 
 bool template_has(const char *template, const char *name)
 {
-    for (struct tag tag; next_tag(template, &tag); template = tag.end)
+    for (struct tag tag; next_tag(template, &tag) && tag.end != NULL; template = tag.end)
         if (slice_is(tag.name, name))
             return true;
     return false;
@@ -65,7 +65,7 @@ static void write_value(GString *out, const json_t *value, struct slice path, bo
 /* Returns where it stopped: at the end, or past {{/each}}. */
 static const char *render_part(GString *out, const char *at, const json_t *items, size_t index, bool as_html)
 {
-    for (struct tag tag; next_tag(at, &tag);) {
+    for (struct tag tag; next_tag(at, &tag) && tag.end != NULL;) {
         append_bytes(out, at, tag.start - at);
         at = tag.end;
         if (slice_is(tag.name, "/each"))
