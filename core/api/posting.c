@@ -62,7 +62,8 @@ static void prepare(struct posting *posting, size_t index)
         }
     }
     /* The writer refuses to overwrite another author's, and no script's answer may tell of it. */
-    bool replaces = stored != NULL && (access_user(request) == NULL || strcmp(access_user(request), stored->author) == 0);
+    bool replaces =
+        stored != NULL && (access_user(request) == NULL || strcmp(access_user(request), stored->author) == 0);
     draft->replaced = replaces ? stored : NULL;
     draft->expected_version = replaces ? stored->version : VERSION_ABSENT;
 }

@@ -115,6 +115,7 @@ void change_put_activity(struct change *change, const struct record *record, con
     put->record = *record_copy(&change->arena, record);
     put->foreign_id = arena_slice(&change->arena, slice_of(foreign_id)).bytes;
     put->own_only = own_only;
+    put->op.never_refuses = !own_only && record->version == 0;
 }
 
 struct route_op {
@@ -151,6 +152,7 @@ void change_place(struct change *change, struct key key, const char *home, enum 
 {
     struct route_op *route = change_add_op(change, sizeof *route, apply_place);
 
+    route->op.never_refuses = true;
     *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind, { 0 } };
 }
 
@@ -159,6 +161,7 @@ void change_route(struct change *change, struct key key, const char *home, enum 
 {
     struct route_op *route = change_add_op(change, sizeof *route, apply_route);
 
+    route->op.never_refuses = true;
     *route = (struct route_op){ route->op, key, arena_text(&change->arena, home), kind,
                                 names_copy(&change->arena, feeds) };
 }

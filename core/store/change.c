@@ -35,7 +35,7 @@ void *change_add_first_op(struct change *change, size_t size,
     if (change->ops == NULL)
         return change_add_op(change, size, apply);
     struct op *op = arena_alloc(&change->arena, size);
-    *op = (struct op){ change->ops, apply };
+    *op = (struct op){ .next = change->ops, .apply = apply };
     change->ops = op;
     return op;
 }

@@ -80,6 +80,7 @@ struct txn {
 struct op {
     struct op *next;
     bool (*apply)(struct txn *txn, struct op *op, struct error *err);
+    bool never_refuses; /* a change of only such needs no savepoint, which copies each page that it touches */
 };
 
 struct change {

@@ -229,7 +229,10 @@ static struct follow_op *add_op(struct change *change,
 
 const enum follow_outcome *change_follow(struct change *change, const struct follow *follow)
 {
-    return &add_op(change, apply_follow, follow)->outcome;
+    struct follow_op *op = add_op(change, apply_follow, follow);
+
+    op->op.never_refuses = follow->optional || follow->cap == NO_CAP;
+    return &op->outcome;
 }
 
 void change_approve(struct change *change, const char *source, const char *target)

@@ -203,6 +203,7 @@ static struct post_op *add_op(struct change *change, bool (*apply)(struct txn *,
     const char **texts[] = { &copy->user, &copy->followers, &copy->sender,
                              &copy->key,  &copy->reason,    &copy->only_method };
 
+    op->op.never_refuses = true;
     *copy = *posting;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = arena_text(arena, *texts[i]);

@@ -66,6 +66,7 @@ const struct row_move *change_move_notification(struct change *change, const str
 {
     struct move_op *op = change_add_op(change, sizeof *op, apply_move);
 
+    op->op.never_refuses = true;
     op->move = *move;
     op->move.user = arena_text(&change->arena, move->user);
     op->move.method = arena_text(&change->arena, move->method);
@@ -132,6 +133,7 @@ const int64_t *change_report(struct change *change, const struct report *report)
 {
     struct counting_op *op = change_add_op(change, sizeof *op, apply_report);
 
+    op->op.never_refuses = true;
     op->report = *report;
     op->report.detail = arena_text(&change->arena, report->detail ?: "");
     return &op->count;

@@ -22,20 +22,31 @@ struct writer {
     void *context;
 };
 
+static bool may_be_refused(const struct change *change)
+{
+    for (const struct op *op = change->ops; op != NULL; op = op->next)
+        if (!op->never_refuses)
+            return true;
+    return false;
+}
+
 static bool apply(struct db *db, struct change *change)
 {
     struct txn txn = { .db = db, .change = change, .created = KEY_BOTTOM };
+    bool guarded = may_be_refused(change);
     bool accepted = true;
     int64_t rows_before = sqlite3_total_changes64(db->connection);
 
-    db_run(db, "SAVEPOINT change");
+    if (guarded)
+        db_run(db, "SAVEPOINT change");
     for (struct op *op = change->ops; op != NULL && accepted && !db_failed(db); op = op->next)
         accepted = op->apply(&txn, op, &change->refusal);
     if (accepted)
         txn_save_feeds(&txn);
     else
         db_run(db, "ROLLBACK TO change");
-    db_run(db, "RELEASE change");
+    if (guarded)
+        db_run(db, "RELEASE change");
     change->rows_written = sqlite3_total_changes64(db->connection) - rows_before;
     table_clear(&txn.feeds);
     return accepted;
