@@ -15,6 +15,8 @@ bool request_bind(struct request *request, int index, struct slice text)
         return fail_field(&request->err, arg->name, "must be UTF-8 text, without NUL");
     if (value->text == NULL || (arg->type != ARG_LIST && slice_is(text, value->text))) {
         value->text = arena_bytes(&request->arena, text.bytes, text.length);
+        if (index == 0 && arg->type == ARG_FEED && request->command->user_act == ACT_READ)
+            prefetch_start(&request->prefetch, request->engine, value->text);
         return true;
     }
     if (arg->type != ARG_LIST)

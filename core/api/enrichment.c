@@ -347,6 +347,21 @@ static struct activity_node *plan_activity(struct enrichment *enrichment, struct
     return node;
 }
 
+void enrichment_expect_activity(struct enrichment *enrichment, const struct activity *activity)
+{
+    const struct table *objects = &enrichment->rounds.request->engine->objects;
+    char name[REFERENCE_SIZE];
+
+    for (size_t i = 0; i < G_N_ELEMENTS(enrichment->expected); i++)
+        object_prefetch(table_find(objects, enrichment->expected[i], NULL, NULL));
+    g_strlcpy(stpcpy(name, "SU:"), activity->record.author, sizeof name - PREFIX_LENGTH);
+    table_prefetch(objects, enrichment->expected[0] = object_hash(OBJECT_DOCUMENT, name));
+    if (!enrichment->options.counts)
+        return;
+    key_format(activity->record.key, stpcpy(name, "SA:"));
+    table_prefetch(objects, enrichment->expected[1] = object_hash(OBJECT_REACTION_COUNTS, name));
+}
+
 struct activity_node *enrichment_add_activity(struct enrichment *enrichment, struct activity *activity)
 {
     enrichment->embedded_bytes_max += enrichment->options.bytes_each;

@@ -37,6 +37,7 @@ struct enrichment {
     struct rounds rounds;
     struct enrichment_options options;
     size_t objects;
+    uint64_t expected[2]; /* the hashes of the last activity's objects */
     size_t embedded;
     size_t embedded_bytes; /* planned */
     size_t embedded_bytes_max;
@@ -103,6 +104,9 @@ struct enrichment *enrichment_new(struct request *request, const struct gate *ga
                                   const struct enrichment_options *options);
 
 /* The caller keeps the activity, and the reaction, until the request ends. */
+/* Prefetches its actor and its counts, so that the cache misses of a page overlap. */
+void enrichment_expect_activity(struct enrichment *enrichment, const struct activity *activity);
+
 struct activity_node *enrichment_add_activity(struct enrichment *enrichment, struct activity *activity);
 struct reaction_node *enrichment_add_reaction(struct enrichment *enrichment,
                                               const struct shown_reaction *reaction);

@@ -148,6 +148,7 @@ static void run_get(struct request *request)
     struct scan *scan = &page->scan;
     const char *reader = NULL;
 
+    prefetch_advance(&request->prefetch, request->engine);
     page->request = request;
     page->presentation = presentation_new(request, &args[PAGE_PRESENTATION], &page->gate);
     scan->engine = request->engine;
@@ -166,6 +167,7 @@ static void run_get(struct request *request)
     request->reply = g_string_sized_new((MIN(args[PAGE_LIMIT].integer, 100) + 1) * USUAL_ITEM_BYTES);
     append_text(request->reply, "{\"results\":[");
     request_defer(request, (GDestroyNotify)gate_close, &page->gate);
+    prefetch_advance(&request->prefetch, request->engine);
     if (gate_open(&page->gate, request->engine, reader, on_gate_open, page))
         form->start(page);
 }

@@ -3,7 +3,7 @@
 
 struct held_item {
     struct held_item *next;
-    const struct activity *activity;
+    struct activity *activity;
     const char *origin;
 };
 
@@ -29,7 +29,8 @@ static bool hold(struct scan *scan, const struct item *item)
     struct request *request = flat->page.request;
     struct held_item *held = request_state(request, struct held_item);
 
-    presentation_add(flat->page.presentation, item->activity);
+    request_defer(request, (GDestroyNotify)activity_unref, activity_ref(item->activity));
+    presentation_expect(flat->page.presentation, item->activity);
     *held = (struct held_item){ NULL, item->activity, arena_text(&request->arena, item->origin) };
     *flat->held_end = held;
     flat->held_end = &held->next;
@@ -73,9 +74,13 @@ static void on_scanned(struct scan *scan, bool ok)
 {
     struct flat_page *flat = (struct flat_page *)scan;
 
-    if (!ok)
+    if (!ok) {
         request_fail(flat->page.request);
-    else if (flat->held == NULL)
+        return;
+    }
+    for (const struct held_item *held = flat->held; held != NULL; held = held->next)
+        presentation_add(flat->page.presentation, held->activity);
+    if (flat->held == NULL)
         finish(flat);
     else
         presentation_load(flat->page.presentation, finish, flat);

@@ -89,6 +89,11 @@ static const struct activity_node *node_of(const struct presentation *presentati
     return table_find(&presentation->nodes, key_hash(activity->record.key), is_node_of, activity);
 }
 
+void presentation_expect(struct presentation *presentation, const struct activity *activity)
+{
+    enrichment_expect_activity(presentation->enrichment, activity);
+}
+
 void presentation_add(struct presentation *presentation, struct activity *activity)
 {
     if (presentation_is_plain(presentation))

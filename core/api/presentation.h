@@ -54,6 +54,9 @@ bool presentation_is_enriched(const struct presentation *presentation);
 /* If so, activities can be written without being added or loaded. */
 bool presentation_is_plain(const struct presentation *presentation);
 
+/* Says that the activity will be added soon, which only makes that quicker. */
+void presentation_expect(struct presentation *presentation, const struct activity *activity);
+
 /* Keeps a reference until the request ends. */
 void presentation_add(struct presentation *presentation, struct activity *activity);
 

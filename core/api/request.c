@@ -6,8 +6,6 @@
 #include "base/json.h"
 #include "script/deadline.h"
 
-#define JSON_TYPE "application/json;charset=utf-8"
-
 struct cleanup {
     struct cleanup *next;
     GDestroyNotify release;
@@ -111,6 +109,7 @@ static void admit_and_run(void *subject)
 
 void request_run(struct request *request)
 {
+    prefetch_advance(&request->prefetch, request->engine);
     stint_run(admit_and_run, request);
 }
 

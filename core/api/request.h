@@ -7,7 +7,9 @@
 
 #include "api/api.h"
 #include "api/command.h"
+#include "feed/prefetch.h"
 
+#define JSON_TYPE "application/json;charset=utf-8"
 #define BODY_MAX (2 * 1024 * 1024)
 
 struct arg_value {
@@ -46,6 +48,7 @@ struct request {
     const char *http_host;       /* what the caller addressed, or NULL */
     bool http_secure;            /* a proxy says that the caller used TLS */
     const char *idempotency_key; /* or NULL; valid until request_run returns */
+    struct prefetch prefetch;    /* of the feed that it reads */
     struct idempotency *idempotency;
     struct arg_value args[ARGS_MAX];
 

@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
-/* Small enough for malloc's per-thread cache. */
-#define BLOCK_ROOM 1000
+/* One block serves a usual request. */
+#define BLOCK_ROOM 2040
 
 struct arena_block {
     struct arena_block *previous;

@@ -234,14 +234,15 @@ static struct slice find_escaped(struct slice object, struct slice name)
 
 /* A search for `name":` is several times quicker than stepping through the members. Its first match settles
  * the matter if that is a whole name and nothing before it opens another object. */
-static struct slice find_plain(struct slice object, struct slice name)
+static struct slice find_plain(struct slice object, struct slice name, bool terminated)
 {
     char wanted[PLAIN_NAME_MAX + sizeof "\"\":"] = "\"";
 
     if (name.length > PLAIN_NAME_MAX || name.length == 0 || !g_ascii_isalpha(name.bytes[0]))
         return find_escaped(object, name);
     memcpy(mempcpy(wanted + 1, name.bytes, name.length), "\":", sizeof "\":");
-    const char *match = memmem(object.bytes, object.length, wanted, name.length + 3);
+    const char *match = terminated ? strstr(object.bytes, wanted)
+                                   : memmem(object.bytes, object.length, wanted, name.length + 3);
     if (match == NULL)
         return (struct slice){ 0 };
     if (match[-1] == '\\' || memchr(object.bytes + 1, '{', match - object.bytes - 1) != NULL)
@@ -250,7 +251,7 @@ static struct slice find_plain(struct slice object, struct slice name)
     return (struct slice){ value, skip_value(value, object.bytes + object.length) - value };
 }
 
-struct slice json_find_member(struct slice object, struct slice name)
+static struct slice find_member(struct slice object, struct slice name, bool terminated)
 {
     if (object.length == 0)
         return object;
@@ -262,5 +263,15 @@ struct slice json_find_member(struct slice object, struct slice name)
             return find_escaped(object, (struct slice){ quoted->str + 1, quoted->len - 2 });
         }
     }
-    return find_plain(object, name);
+    return find_plain(object, name, terminated);
+}
+
+struct slice json_find_member(struct slice object, struct slice name)
+{
+    return find_member(object, name, false);
+}
+
+struct slice json_find_terminated(struct slice object, struct slice name)
+{
+    return find_member(object, name, true);
 }

@@ -2,19 +2,27 @@
 
 #define WORD_MAX 64
 
-void append_integer(GString *out, int64_t value)
+char *integer_text(int64_t value, char room[INTEGER_TEXT_SIZE])
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
+    char *first = room + INTEGER_TEXT_SIZE - 1;
     uint64_t left = value < 0 ? -(uint64_t)value : (uint64_t)value;
 
+    *first = '\0';
     do {
         *--first = (char)('0' + left % 10);
         left /= 10;
     } while (left > 0);
     if (value < 0)
         *--first = '-';
-    append_bytes(out, first, digits + sizeof digits - first);
+    return first;
+}
+
+void append_integer(GString *out, int64_t value)
+{
+    char room[INTEGER_TEXT_SIZE];
+    const char *first = integer_text(value, room);
+
+    append_bytes(out, first, room + sizeof room - 1 - first);
 }
 
 static size_t edit_distance(const char *a, const char *b)

@@ -40,6 +40,11 @@ static inline void append_text(GString *out, const char *text)
     append_bytes(out, text, strlen(text));
 }
 
+#define INTEGER_TEXT_SIZE sizeof "-9223372036854775808"
+
+/* Writes at the end of `room`, and returns where the text starts. */
+char *integer_text(int64_t value, char room[INTEGER_TEXT_SIZE]);
+
 void append_integer(GString *out, int64_t value);
 
 /* The candidate that `word` is most likely a misspelling of, or NULL. The list ends with NULL. */

@@ -17,6 +17,14 @@ struct activity {
     char text[];
 };
 
+static inline void activity_prefetch_header(const struct activity *activity)
+{
+    if (activity != NULL) {
+        __builtin_prefetch(activity);
+        __builtin_prefetch(&activity->shown);
+    }
+}
+
 /* Worth calling a few activities ahead of the one being written; a whole page at once is more than the CPU
  * takes. */
 static inline void activity_prefetch_text(const struct activity *activity)

@@ -46,15 +46,8 @@ static bool take_from_cache(struct fetch *fetch)
     struct engine *engine = fetch->engine;
     bool all = true;
 
-    for (size_t i = 0; i < fetch->count; i++) {
-        const struct activity *likely =
-            table_find(&engine->activities, key_hash(fetch->slots[i].key), NULL, NULL);
-
-        if (likely != NULL) {
-            __builtin_prefetch(likely);
-            __builtin_prefetch(&likely->shown);
-        }
-    }
+    for (size_t i = 0; i < fetch->count; i++)
+        activity_prefetch_header(table_find(&engine->activities, key_hash(fetch->slots[i].key), NULL, NULL));
     for (struct fetch_slot *slot = fetch->slots; slot < fetch->slots + fetch->count; slot++) {
         if (!slot->settled && (slot->activity = activities_find(engine, slot->key)) != NULL) {
             activity_ref(slot->activity)->cached.used = true;

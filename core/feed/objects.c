@@ -14,9 +14,14 @@ struct loading {
     void *context;
 };
 
+uint64_t object_hash(enum object_kind kind, const char *name)
+{
+    return hash_text(name) + kind * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 static uint64_t hash_name(struct object_name name)
 {
-    return hash_text(name.name) + name.kind * UINT64_C(0x9e3779b97f4a7c15);
+    return object_hash(name.kind, name.name);
 }
 
 static bool is_named(const void *item, const void *wanted)
@@ -41,6 +46,8 @@ struct object *object_get(struct engine *engine, const struct object_type *type,
         object->hash = hash;
         memcpy(object->name, name, name_size);
     }
+    __builtin_prefetch(object->value);
+    __builtin_prefetch(object->value != NULL ? (const char *)object->value + 64 : NULL);
     object->cached.used = true;
     object->references++;
     return object;

@@ -25,6 +25,18 @@ struct object {
     char name[];
 };
 
+/* NULL is fine. */
+static inline void object_prefetch(const struct object *object)
+{
+    if (object != NULL) {
+        __builtin_prefetch(object);
+        __builtin_prefetch(object->name);
+        __builtin_prefetch(object->name + 32);
+    }
+}
+
+uint64_t object_hash(enum object_kind kind, const char *name);
+
 /* A reference to the cached object, or to a new one that is not loaded yet. */
 struct object *object_get(struct engine *engine, const struct object_type *type, const char *name);
 void object_unref(struct object *object);

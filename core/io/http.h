@@ -42,3 +42,9 @@ void http_add_header(struct evhttp_request *request, const char *name, const cha
 /* Takes `body`. */
 void http_reply(struct http_server *server, struct evhttp_request *request, int status,
                 const char *content_type, GString *body);
+
+/* A 200 whose `head` is a constant: "OK", and then header lines, each after CRLF. evhttp prints it as it
+ * prints any reason phrase, which saves copying, searching and formatting each header of the commonest reply.
+ */
+void http_reply_with_head(struct http_server *server, struct evhttp_request *request, const char *head,
+                          GString *body);

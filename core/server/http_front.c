@@ -12,6 +12,13 @@ struct exchange {
 static void send_response(struct http_front *front, struct evhttp_request *http,
                           const struct response *response)
 {
+    if (response->status == HTTP_OK && strcmp(response->content_type, JSON_TYPE) == 0) {
+        http_reply_with_head(
+            front->server, http,
+            "OK\r\nCache-Control: no-cache\r\nAccess-Control-Allow-Origin: *\r\nContent-Type: " JSON_TYPE,
+            response->body);
+        return;
+    }
     http_add_header(http, "Cache-Control", "no-cache");
     http_add_header(http, "Access-Control-Allow-Origin", "*");
     if (response->retry_after > 0) {
@@ -37,8 +44,7 @@ static void answer_preflight(struct http_front *front, struct evhttp_request *ht
         "x-requested-with, content-type, accept, origin, authorization, x-csrftoken, x-stream-client, "
         "stream-auth-type, last-event-id, idempotency-key");
     http_add_header(http, "Access-Control-Max-Age", "86400");
-    send_response(front, http,
-                  &(struct response){ 200, 0, "application/json;charset=utf-8", g_string_new("{}") });
+    send_response(front, http, &(struct response){ 200, 0, JSON_TYPE, g_string_new("{}") });
 }
 
 /* -1 for a method that no command has. */
@@ -68,6 +74,7 @@ static bool authenticate(struct request *request, struct evhttp_request *http)
         return true;
     if (strncasecmp(text, bearer, strlen(bearer)) == 0)
         text += strlen(bearer);
+    prefetch_advance(&request->prefetch, request->engine);
     request->token = token_verify(&request->api->tokens, text, &request->err);
     return request->token != NULL;
 }
