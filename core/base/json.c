@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define PLAIN_NAME_MAX 64
-
 bool json_nests_within(json_t *value, int depth)
 {
     const char *name = NULL;
@@ -232,17 +230,53 @@ static struct slice find_escaped(struct slice object, struct slice name)
     return (struct slice){ 0 };
 }
 
-/* A search for `name":` is several times quicker than stepping through the members. Its first match settles
- * the matter if that is a whole name and nothing before it opens another object. */
-static struct slice find_plain(struct slice object, struct slice name, bool terminated)
-{
-    char wanted[PLAIN_NAME_MAX + sizeof "\"\":"] = "\"";
+typedef char sixteen_bytes __attribute__((vector_size(16)));
 
-    if (name.length > PLAIN_NAME_MAX || name.length == 0 || !g_ascii_isalpha(name.bytes[0]))
+static bool is_name_at(const char *quote, struct slice name)
+{
+    return quote[1] == name.bytes[0] && quote[0] == '"' && quote[name.length + 1] == '"' &&
+           quote[name.length + 2] == ':' && memcmp(quote + 1, name.bytes, name.length) == 0;
+}
+
+/* The first `"name":`. It tests sixteen places at once for the first letter and the colon, which on text this
+ * short is several times quicker than memmem. */
+static const char *search_name(struct slice text, struct slice name)
+{
+    size_t at = 0;
+    size_t span = name.length + 3;
+
+    for (; at + span - 1 + sizeof(sixteen_bytes) <= text.length; at += sizeof(sixteen_bytes)) {
+        sixteen_bytes letters;
+        sixteen_bytes colons;
+        uint64_t halves[2];
+
+        memcpy(&letters, text.bytes + at + 1, sizeof letters);
+        memcpy(&colons, text.bytes + at + span - 1, sizeof colons);
+        sixteen_bytes hits = (letters == name.bytes[0]) & (colons == ':');
+        memcpy(halves, &hits, sizeof halves);
+        for (size_t half = 0; (halves[0] | halves[1]) != 0 && half < 2; half++) {
+            for (uint64_t left = GUINT64_FROM_LE(halves[half]) & UINT64_C(0x0101010101010101); left != 0;
+                 left &= left - 1) {
+                const char *quote = text.bytes + at + 8 * half + __builtin_ctzll(left) / 8;
+
+                if (is_name_at(quote, name))
+                    return quote;
+            }
+        }
+    }
+    for (; at + span <= text.length; at++)
+        if (is_name_at(text.bytes + at, name))
+            return text.bytes + at;
+    return NULL;
+}
+
+/* Searching is quicker than stepping through the members. The first match settles the matter if it is a whole
+ * name and nothing before it opens another object. */
+static struct slice find_plain(struct slice object, struct slice name)
+{
+    if (name.length == 0 || !g_ascii_isalpha(name.bytes[0]))
         return find_escaped(object, name);
-    memcpy(mempcpy(wanted + 1, name.bytes, name.length), "\":", sizeof "\":");
-    const char *match = terminated ? strstr(object.bytes, wanted)
-                                   : memmem(object.bytes, object.length, wanted, name.length + 3);
+    const char *match = search_name(object, name);
     if (match == NULL)
         return (struct slice){ 0 };
     if (match[-1] == '\\' || memchr(object.bytes + 1, '{', match - object.bytes - 1) != NULL)
@@ -251,7 +285,7 @@ static struct slice find_plain(struct slice object, struct slice name, bool term
     return (struct slice){ value, skip_value(value, object.bytes + object.length) - value };
 }
 
-static struct slice find_member(struct slice object, struct slice name, bool terminated)
+struct slice json_find_member(struct slice object, struct slice name)
 {
     if (object.length == 0)
         return object;
@@ -263,15 +297,5 @@ static struct slice find_member(struct slice object, struct slice name, bool ter
             return find_escaped(object, (struct slice){ quoted->str + 1, quoted->len - 2 });
         }
     }
-    return find_plain(object, name, terminated);
-}
-
-struct slice json_find_member(struct slice object, struct slice name)
-{
-    return find_member(object, name, false);
-}
-
-struct slice json_find_terminated(struct slice object, struct slice name)
-{
-    return find_member(object, name, true);
+    return find_plain(object, name);
 }

@@ -38,6 +38,3 @@ void json_write_member(GString *out, const struct json_member *member);
 
 /* The JSON text of the member called `name`, or an empty slice. */
 struct slice json_find_member(struct slice object, struct slice name);
-
-/* The same, and quicker, for an object that a NUL follows. */
-struct slice json_find_terminated(struct slice object, struct slice name);

@@ -27,11 +27,11 @@ bool record_field_is_builtin(struct slice name)
 
 struct slice record_field(const struct record *record, struct slice name)
 {
-    struct slice value = json_find_terminated(record->body, name);
+    struct slice value = json_find_member(record->body, name);
 
     if (value.length == 0 || slice_is(value, "null"))
-        value = json_find_terminated(record->private_values, name);
+        value = json_find_member(record->private_values, name);
     if (value.length == 0 || slice_is(value, "null"))
-        value = json_find_terminated(record->computed, name);
+        value = json_find_member(record->computed, name);
     return slice_is(value, "null") ? (struct slice){ 0 } : value;
 }

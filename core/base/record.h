@@ -1,5 +1,4 @@
-/* An activity as it is stored. The slices hold objects as json_write prints them, each followed by a NUL, or
- * are empty. */
+/* An activity as it is stored. The slices hold objects as json_write prints them, or are empty. */
 #pragma once
 
 #include "base/arena.h"

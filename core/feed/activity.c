@@ -2,9 +2,6 @@
 
 #include "base/json.h"
 
-/* Of a record, each with its NUL. */
-#define PARTS 4
-
 static struct slice copy_into(char **room, struct slice text)
 {
     struct slice copy = { *room, text.length };
@@ -12,7 +9,6 @@ static struct slice copy_into(char **room, struct slice text)
     if (text.length == 0)
         return (struct slice){ 0 };
     *room = mempcpy(*room, text.bytes, text.length);
-    *(*room)++ = '\0';
     return copy;
 }
 
@@ -20,7 +16,7 @@ struct activity *activity_new(const struct record *record)
 {
     struct slice author = { record->author, strlen(record->author) + 1 };
     struct activity *activity = g_malloc(sizeof *activity + author.length + record->body.length +
-                                         record->computed.length + record->private_values.length + PARTS);
+                                         record->computed.length + record->private_values.length);
     char *room = activity->text;
 
     memset(activity, 0, offsetof(struct activity, text));

@@ -296,6 +296,9 @@ static json_t *read_root(struct reading *reading, int index)
 
 json_t *bridge_read(lua_State *lua, int index, const char *name, int depth)
 {
+    /* What the hooks on every item of a page answer. */
+    if (lua_type(lua, index) == LUA_TBOOLEAN)
+        return json_boolean(lua_toboolean(lua, index));
     return read_root(&(struct reading){ .lua = lua, .name = name, .depth = depth }, index);
 }
 

@@ -28,7 +28,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size)
         return NULL;
     if (size == 0)
         free(block);
-    else if ((moved = realloc(block, size)) == NULL)
+    else if ((moved = block != NULL ? realloc(block, size) : malloc(size)) == NULL)
         return NULL;
     sandbox->memory_used += size - before;
     return moved;
