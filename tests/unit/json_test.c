@@ -46,12 +46,31 @@ TEST(members_are_found_without_parsing)
     assert_int_equal(json_find_member(slice_of("{}"), slice_of("a")).length, 0);
 }
 
+TEST(a_member_is_found_at_every_offset_and_past_its_likenesses)
+{
+    static const char *const before[] = { "", "\"x\":{\"name\":1},", "\"a\\\"name\":1,",
+                                          "\"nome\":\"\\\"name\\\":\"," };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(before); i++) {
+        for (int padding = 0; padding < 40; padding++) {
+            g_autofree char *last = g_strdup_printf("{\"p\":\"%*s\",%s\"name\":7}", padding, "", before[i]);
+            g_autofree char *first = g_strdup_printf("{%s\"name\":7,\"p\":\"%*s\"}", before[i], padding, "");
+            g_autofree char *absent = g_strdup_printf("{%s\"p\":\"%*s\"}", before[i], padding, "");
+
+            assert_true(slice_is(json_find_member(slice_of(last), slice_of("name")), "7"));
+            assert_true(slice_is(json_find_member(slice_of(first), slice_of("name")), "7"));
+            assert_int_equal(json_find_member(slice_of(absent), slice_of("name")).length, 0);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_print_as_they_were_written),
         cmocka_unit_test(nesting_stops_at_the_limit),
         cmocka_unit_test(members_are_found_without_parsing),
+        cmocka_unit_test(a_member_is_found_at_every_offset_and_past_its_likenesses),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
