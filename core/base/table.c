@@ -55,7 +55,7 @@ void table_remove(struct table *table, uint64_t hash, const void *item)
     size_t mask = table->capacity - 1;
     size_t hole = hash & mask;
 
-    while (table->slots[hole].item != item)
+    while (table->slots[hole].item != item || table->slots[hole].hash != hash)
         hole = (hole + 1) & mask;
     /* Pull back each later item whose probe would otherwise stop at the hole. */
     for (size_t i = (hole + 1) & mask; table->slots[i].item != NULL; i = (i + 1) & mask) {

@@ -40,7 +40,8 @@ static inline void table_prefetch(const struct table *table, uint64_t hash)
         __builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
 }
 
-/* The item must be absent for table_add, and present for table_remove. */
+/* The item must be absent for table_add, and present for table_remove, under this hash; it may have others.
+ */
 void table_add(struct table *table, uint64_t hash, void *item);
 void table_remove(struct table *table, uint64_t hash, const void *item);
 

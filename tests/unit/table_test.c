@@ -41,9 +41,24 @@ TEST(a_crowded_table_agrees_with_an_array_of_flags)
     table_clear(&table);
 }
 
+TEST(an_item_under_two_hashes_loses_only_the_one_named)
+{
+    struct table table = { 0 };
+    int item = 0;
+
+    /* Both start their probe at the same slot. */
+    table_add(&table, 1, &item);
+    table_add(&table, 1 + 1024, &item);
+    table_remove(&table, 1 + 1024, &item);
+    assert_ptr_equal(table_find(&table, 1, NULL, NULL), &item);
+    assert_null(table_find(&table, 1 + 1024, NULL, NULL));
+    table_clear(&table);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(a_crowded_table_agrees_with_an_array_of_flags) };
+    const struct CMUnitTest tests[] = { cmocka_unit_test(an_item_under_two_hashes_loses_only_the_one_named),
+                                        cmocka_unit_test(a_crowded_table_agrees_with_an_array_of_flags) };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
